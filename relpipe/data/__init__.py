@@ -1,0 +1,1 @@
+"""Datasets: reading and checking tables, terminal sets, aggregates and graph filters."""

@@ -1,0 +1,127 @@
+"""Splitting a file into a table. Libraries do that; the type of each column is decided in ``columns``."""
+
+from __future__ import annotations
+
+import gzip
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from relpipe.data.columns import TEXT, Spelling, as_text, decimal_mark, read_column
+from relpipe.data.interchange import graph_edges, graph_nodes
+from relpipe.errors import InputError
+
+_LEADING_COMMENTS = re.compile(r"(?:(?:[#%](?![,;\t])[^\n]*|sep=.|[ \t]*)\n)*")
+_LOOKS_NUMERIC = r"[+-]?[\d.,]+([eE][+-]?\d+)?"
+
+
+def read_table(path: Path, *, ties: bool = False, sheet: str | None = None, matrix: bool = False) -> pd.DataFrame:
+    """Read a table, or the ``ties`` of a GraphML file in place of its nodes.
+
+    A ``matrix`` becomes the columns source, target and weight. ``attrs["passed over"]`` counts the lines that were
+    not data.
+    """
+    if not path.is_file():
+        raise InputError(f"cannot find the file {path}. Files are relative to the study file, or to --data-dir.")
+    if not path.stat().st_size:
+        raise InputError(f"{path.name} is empty")
+    kind = path.suffix.lower()
+    try:
+        if kind in _TYPED_READERS:
+            frame = _TYPED_READERS[kind](path)
+        elif kind == ".graphml":
+            import networkx as nx
+
+            frame = (graph_edges if ties else graph_nodes)(nx.read_graphml(path))
+        elif kind in (".xlsx", ".xlsm"):
+            cells = pd.read_excel(path, sheet or 0, header=None, dtype=object, keep_default_na=False)
+            frame = _with_header(cells, [], matrix)
+        else:
+            frame = _delimited(path, matrix)
+    except InputError as error:
+        raise InputError(f"{path.name} {error}") from None
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise InputError(f"cannot read {path.name}: {' '.join(str(error).splitlines()[:3])}") from None
+    return _matrix_to_ties(frame, path.name) if matrix else frame
+
+
+_TYPED_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
+    ".parquet": lambda path: pd.read_parquet(path, dtype_backend="numpy_nullable").pipe(_without_index),
+    ".dta": lambda path: pd.read_stata(path, convert_categoricals=False),
+}
+
+
+def _without_index(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index(drop=frame.index.names == [None])
+
+
+def _delimited(path: Path, matrix: bool) -> pd.DataFrame:
+    import charset_normalizer
+    import duckdb
+
+    raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None:
+        raise InputError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8, or as .xlsx.")
+    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    comments = _LEADING_COMMENTS.match(text)[0]  # type: ignore[index]
+    if not text[len(comments) :].strip():
+        raise InputError("is empty")
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
+        (copy := Path(folder, "table.csv")).write_text(text[len(comments) :], encoding="utf-8")
+        options = "header = false, all_varchar = true, null_padding = true, skip = 0, comment = '', quote = '\"'"
+        separator = database.execute(f"select Delimiter from sniff_csv(?, {options})", [str(copy)]).fetchall()[0][0]
+        cells = database.execute(f"from read_csv(?, {options})", [str(copy)]).to_arrow_table().to_pandas()
+    if cells.shape[1] == 1 and path.suffix.lower() != ".csv":
+        cells = as_text(cells.iloc[:, 0]).str.split(expand=True)
+    frame = _with_header(cells, [line.lstrip("#% ") for line in comments.splitlines() if line.strip()], matrix)
+    # Where commas do not separate fields they may be decimal marks, so a lone "1.234" is ambiguous.
+    frame.attrs["decimal"] = "" if separator == ";" or frame.head(2_000).apply(_has_comma_in_number).any() else "."
+    return frame
+
+
+def _has_comma_in_number(column: pd.Series) -> bool:
+    return bool(column.str.fullmatch(r"-?\d{1,3},\d{3}").any())
+
+
+def _with_header(cells: pd.DataFrame, comments: list[str], matrix: bool) -> pd.DataFrame:
+    """Find the header under any title, and pass over empty rows, empty columns and comment lines."""
+    cells = cells.apply(as_text).replace("", pd.NA).dropna(axis="columns", how="all")
+    filled = cells.notna().sum(axis="columns")
+    if not filled.any():
+        raise InputError("is empty")
+    remarks = cells.iloc[:, 0].str.startswith("#").fillna(False) & (filled == 1) & (cells.shape[1] > 1)
+    passed_over = {"empty rows passed over": int((filled == 0).sum())}
+    cells, filled = cells[(filled > 0) & ~remarks], filled[(filled > 0) & ~remarks]
+    width = filled.head(100).max()
+    start = int(np.argmax(filled.to_numpy() >= min(width, max(2, 0.7 * width - 0.5))))
+    passed_over["title and comment lines passed over"] = start + len(comments) + int(remarks.sum())
+    first = cells.iloc[start]
+    numeric = first.dropna().str.fullmatch(_LOOKS_NUMERIC).all()
+    if numeric and (not matrix or len(cells) - start == cells.shape[1]):
+        words = re.split(r"\s*[,;\t]\s*|\s+", comments[-1].strip()) if comments else []
+        names = words if len(words) == len(first) else [pd.NA] * len(first)
+    else:
+        names, start = list(first), start + 1
+    frame = cells.iloc[start:].reset_index(drop=True).astype(TEXT)
+    frame.columns = pd.Index([f"column{at + 1}" if pd.isna(name) else name for at, name in enumerate(names)])
+    frame.attrs["passed over"] = passed_over
+    return frame
+
+
+def _matrix_to_ties(frame: pd.DataFrame, file: str) -> pd.DataFrame:
+    size = len(frame)
+    if frame.shape[1] == size and frame.columns[-1] == f"column{size}":
+        raise InputError(f"{file} is a matrix without ids. Put the ids in its first row and its first column.")
+    labelled = frame.shape[1] != size or frame.columns[0] == "column1"
+    sources = frame.iloc[:, 0].to_numpy() if labelled else frame.columns.to_numpy()
+    cells = frame.iloc[:, int(labelled) :]
+    flat = pd.DataFrame({"weight": cells.to_numpy().ravel()})
+    weights = read_column(flat["weight"], f"the matrix in {file}", Spelling(decimal_mark(flat, ".")), "number").values
+    rows, columns = np.nonzero(np.nan_to_num(weights).reshape(cells.shape))
+    ties = pd.DataFrame({"source": sources[rows], "target": cells.columns.to_numpy()[columns]})
+    return ties if np.all(np.isin(np.nan_to_num(weights), (0, 1))) else ties.assign(weight=weights[rows * cells.shape[1] + columns])

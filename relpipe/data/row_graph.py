@@ -1,0 +1,161 @@
+"""How the rows of one table can depend on each other: by ties between them, and by sharing a parent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
+
+from relpipe.data.filters import Moments, gram
+from relpipe.data.skeleton import Skeleton
+from relpipe.relational.paths import Path
+
+HUB_SIZE = 2.0
+_PROBE_ENTRIES = 60_000
+
+
+def row_graph(skeleton: Skeleton, item: str) -> RowGraph:
+    """The row graph of an item, built once for each skeleton."""
+
+    def build() -> RowGraph:
+        ties, memberships = None, []
+        for path, matrix in _neighbourhoods(skeleton, item):
+            if path.terminal != item:
+                memberships.append(matrix)
+            else:
+                mutual = path.hops == 2 and skeleton.ties[path.steps[0].relationship].relationship.symmetric
+                matrix = matrix if mutual else (matrix + matrix.T) / 2
+                ties = matrix if ties is None else ties + matrix
+        return RowGraph(skeleton.sizes[item], ties, memberships)
+
+    return skeleton.once(("row graph", item), build)
+
+
+def _neighbourhoods(skeleton: Skeleton, item: str) -> Iterator[tuple[Path, sparse.csr_array]]:
+    """The entities within two relationships of the rows. Sets many times larger than the data are too diffuse to matter."""
+    budget = 20 * sum(skeleton.sizes.values())
+    for path in skeleton.schema.paths(item, 4):
+        crossed = [step.relationship for step in path.steps if not step.to_tie]
+        if not path.hops or path.terminal in skeleton.ties or len(set(crossed)) < len(crossed):
+            continue
+        if path.terminal == item and path.reverse() < path:
+            continue
+        if len(crossed) == 1:
+            yield path, skeleton.terminal_sets(path)
+        elif (first := path.prefix(path.hops - 2)).terminal != item:
+            near, onward = skeleton.terminal_sets(first), skeleton.terminal_sets(Path(first.terminal, path.steps[-2:]))
+            if np.diff(onward.indptr)[near.indices].sum() <= budget:
+                matrix = skeleton.terminal_sets(path)
+                yield path, matrix + near if first.terminal == path.terminal else matrix
+
+
+class RowGraph:
+    """``A`` is the ties plus, for each kind of parent, a step to a parent and back. ``S = D^-1/2 A D^-1/2``."""
+
+    def __init__(self, size: int, ties: sparse.csr_array | None, memberships: list[sparse.csr_array]) -> None:
+        self.size, self.ties = size, ties
+        shared = [matrix[:, np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1] for matrix in memberships]
+        self.memberships = [matrix for matrix in shared if matrix.nnz]
+        self.degrees = np.zeros(size) if ties is None else ties.sum(axis=1)
+        # Each kind of parent weighs as much as the ties do, however many parents a row has.
+        weight = max(self.degrees.mean(), 1e-300) if self.degrees.any() else 1.0
+        steps = [_scale_rows(matrix, weight * _inverse(matrix.sum(axis=1))) for matrix in self.memberships]
+        self.degrees = self.degrees + sum(matrix.sum(axis=1) for matrix in steps)
+        self._roots = np.sqrt(self.degrees)
+        scale = _inverse(self._roots)
+        self._direct = None if ties is None else _scale_rows(ties, scale)
+        if self._direct is not None:
+            self._direct.data *= scale[self._direct.indices]
+        self._factor = self._factor_t = None
+        if steps:
+            stacked = sparse.hstack(steps, format="csr")
+            self._factor = _scale_rows(stacked, scale)
+            self._factor.data /= np.sqrt(stacked.sum(axis=0))[self._factor.indices]
+            self._factor_t = self._factor.T.tocsr()
+        self._whiteners: dict[int, np.ndarray] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.degrees.any()
+
+    def symmetric(self, columns: np.ndarray) -> np.ndarray:
+        """``S`` times the columns."""
+        if self._factor is None:
+            return np.zeros_like(columns) if self._direct is None else self._direct @ columns
+        result = self._factor @ (self._factor_t @ columns)
+        return result if self._direct is None else result + self._direct @ columns
+
+    def walk(self, columns: np.ndarray) -> np.ndarray:
+        """``D^-1 A`` times the columns: each row's average of its neighbours."""
+        return (self.symmetric((columns.T * self._roots).T).T * _inverse(self._roots)).T
+
+    def traces(self, order: int) -> np.ndarray:
+        """``tr T_k(S)`` up to ``order``: exact on small graphs, and from fixed random probes on the others."""
+        traces = self._probes.up_to(order)
+        return traces * self.size / traces[0]
+
+    def whitener(self, order: int) -> np.ndarray:
+        """The map from Chebyshev moments to coefficients of the polynomials orthonormal on the spectrum."""
+        if order not in self._whiteners:
+            # A trace of weight everywhere keeps the gaps in a spectrum from making the system singular.
+            factor = linalg.cholesky(gram(self.traces(2 * order), order) + 0.05 * np.eye(order + 1), lower=True)
+            self._whiteners[order] = linalg.solve_triangular(factor, np.eye(order + 1), lower=True)
+        return self._whiteners[order]
+
+    @cached_property
+    def _probes(self) -> Moments:
+        count = max(4, _PROBE_ENTRIES // self.size)
+        if count >= self.size:
+            return Moments(self.symmetric, np.eye(self.size), trace=True)
+        signs = np.random.default_rng(0).integers(0, 2, (self.size, count), dtype=np.int8) * 2.0 - 1
+        return Moments(self.symmetric, signs, trace=True)
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        if self.ties is None:
+            return np.arange(self.size)
+        return connected_components(self.ties, connection="strong")[1]
+
+    @cached_property
+    def hubs(self) -> sparse.csr_array:
+        """A row for each hub, parent or small component: the loadings of the rows that would share its value.
+
+        No function of ``S`` tells the hundred leaves of one hub from fifty pairs, yet they vary as one.
+        """
+        groups = list(self.memberships)
+        if self.ties is not None:
+            groups.append(self.ties)
+            small = np.bincount(self.components)[self.components] <= self.size / 2
+            groups.append(sparse.csr_array((small * 1.0, self.components, np.arange(self.size + 1))))
+        found = []
+        for matrix in groups:
+            squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+            shares = _inverse(squares @ np.ones(matrix.shape[1]))
+            if (large := squares.T @ shares > HUB_SIZE).any():
+                found.append(_scale_rows(matrix[:, large], np.sqrt(shares)).T.tocsr())
+        return sparse.vstack(found, format="csr") if found else sparse.csr_array((0, self.size))
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Summaries of each row's place in the graph, on which the spread of any smoothed variable depends."""
+        columns = [np.log1p(matrix @ _inverse(matrix.sum(axis=0))) for matrix in self.memberships]
+        columns += [np.sqrt(_inverse(np.diff(matrix.indptr) * 1.0)) for matrix in self.memberships]
+        if self.ties is not None:
+            inverse = _inverse(np.diff(self.ties.indptr) * 1.0)
+            nearby = self.walk(inverse)
+            sizes = np.bincount(self.components)[self.components]
+            columns += [np.sqrt(inverse), inverse, inverse**2, nearby, nearby * inverse, self.walk(nearby), sizes**-0.5]
+        varying = [column for column in columns if np.ptp(column) > 1e-9]
+        return np.array(varying).reshape(len(varying), self.size).T
+
+
+def _inverse(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
+
+
+def _scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -1,0 +1,1 @@
+"""Tests of dependence between relational variables."""

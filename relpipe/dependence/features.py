@@ -1,0 +1,135 @@
+"""A few numeric columns for each variable: to test it, and to condition on it. Each is computed once."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from relpipe.data.dataset import Dataset
+from relpipe.data.numerics import bumps, few_levels, is_constant, normal_scores, principal_axes, tame
+from relpipe.errors import InputError
+from relpipe.relational.paths import Variable
+
+_LANDMARKS, _COMPONENTS, _CATEGORY_COMPONENTS = 7, 4, 10
+MIN_ROWS = 10
+
+
+def kernel_features(values: np.ndarray) -> np.ndarray:
+    """The leading principal components of a Gaussian kernel on the normal scores, at the median bandwidth."""
+    landmarks = np.linspace(-2.4, 2.4, _LANDMARKS)
+    roots, axes = np.linalg.eigh(bumps(landmarks, _LANDMARKS, width=1))
+    return _leading(bumps(normal_scores(values), _LANDMARKS, width=1), axes / np.sqrt(roots), _COMPONENTS)
+
+
+def _leading(columns: np.ndarray, transform: np.ndarray, most: int) -> np.ndarray:
+    columns = columns - columns.mean(axis=0)
+    gram = transform.T @ (columns.T @ columns) @ transform
+    variances, axes = principal_axes(gram, most, 1e-9 * np.trace(gram) + 1e-18 * len(columns))
+    return columns @ (transform @ axes * np.sqrt(len(columns) / max(variances.sum(), 1e-300)))
+
+
+def spline(values: np.ndarray, count: int) -> np.ndarray:
+    """Columns that span the smooth functions of the values, or all functions if they take only a few."""
+    if (levels := few_levels(values, count)) is not None:
+        return (values[:, None] == levels[1:]) * 1.0
+    return np.column_stack([tame(values), bumps(normal_scores(values), count)])
+
+
+class Features:
+    """The columns of one variable, with a row for each instance of its base item and NaN where it has no value."""
+
+    def __init__(self, data: Dataset, variable: Variable) -> None:
+        self.skeleton, self.variable = data.skeleton, variable
+        self.raw = data.matrix(variable)
+        self.is_category = self.raw.shape[1] > 1
+        self.means = self.skeleton.means(variable.path, self.raw)
+        self.present = ~np.isnan(self.means[:, 0])
+        self.is_set = data.schema.is_many(variable.path)
+
+    @cached_property
+    def usable_as_condition(self) -> np.ndarray:
+        """An empty terminal set is a value like any other, but a gap is not."""
+        return self.present | (self.skeleton.counts(self.variable.path) == 0)
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """Kernel features of the mean and, for a set, the mean of its members' kernel features."""
+        if self.is_category:
+            shares = np.column_stack([self.means, 1 - self.means.sum(axis=1)])[self.present]
+            return self._fill(_leading(shares, np.eye(shares.shape[1]), _CATEGORY_COMPONENTS))
+        return self._fill(self.with_members(kernel_features(self.means[self.present, 0]), self.present))
+
+    def with_members(self, columns: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
+        """Add to features of the mean what the mean cannot show: the spread and skew of the set."""
+        if self._embedding.shape[1] < 2:
+            return columns
+        members = self._embedding[rows, 1:3]
+        columns = np.hstack([columns, members * 0.5 / max(members[:, 0].std(), 1e-12)])
+        return _leading(columns, np.eye(columns.shape[1]), _COMPONENTS + 1)
+
+    @cached_property
+    def is_discrete(self) -> bool:
+        return self.is_category or few_levels(self.means[self.present, 0], 8) is not None
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return self._fill(normal_scores(self.means[self.present, 0])[:, None], 0)
+
+    @cached_property
+    def conditions(self) -> np.ndarray:
+        """Columns that span the functions of the variable."""
+        means, knots = self.means[self.present], int(np.clip(self.present.sum() ** (1 / 3), 3, 24))
+        columns = [self._fill(means if self.is_category or not len(means) else spline(means[:, 0], knots), 0)]
+        columns.append(np.nan_to_num(self._embedding))
+        if self.is_set and not self.is_category:
+            columns.append(np.nan_to_num(self.means * self.skeleton.counts(self.variable.path)[:, None]))
+        return np.hstack(columns + [~self.present[:, None]] * (not self.present.all()))
+
+    @cached_property
+    def linear(self) -> np.ndarray:
+        return self._fill(tame(self.means[self.present]), 0) if self.present.any() else np.zeros(self.means.shape)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The spread of a mean depends on the size of its set, and two variables can share that alone."""
+        inverse = 1 / np.maximum(self.skeleton.counts(self.variable.path), 1e-9) * self.present
+        if not self.is_set or is_constant(inverse[self.present]):
+            return np.empty((len(inverse), 0))
+        return np.column_stack([np.sqrt(inverse), inverse])
+
+    @cached_property
+    def _embedding(self) -> np.ndarray:
+        known = ~np.isnan(self.raw[:, 0])
+        if not self.is_set or self.is_category or not known.any():
+            return np.empty((len(self.means), 0))
+        own = kernel_features(self.raw[known, 0])
+        members = np.full((len(known), own.shape[1]), np.nan)
+        members[known] = own
+        return self.skeleton.means(self.variable.path, members) if own.size else np.empty((len(self.means), 0))
+
+    def _fill(self, columns: np.ndarray, empty: float = np.nan) -> np.ndarray:
+        if self.present.all():
+            return columns
+        full = np.full((len(self.present), columns.shape[1]), empty, dtype=float)
+        full[self.present] = columns
+        return full
+
+
+class FeatureCache(dict[Variable, Features]):
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+
+    def __missing__(self, variable: Variable) -> Features:
+        self[variable] = Features(self.data, variable)
+        return self[variable]
+
+
+def usable_rows(x: Features, y: Features, given: list[Features]) -> np.ndarray:
+    rows = np.logical_and.reduce([x.present, y.present, *(one.usable_as_condition for one in given)])
+    if rows.sum() < MIN_ROWS:
+        raise InputError(
+            f"only {rows.sum()} rows have a value for {x.variable}, {y.variable} and the conditions; "
+            f"a test needs {MIN_ROWS}"
+        )
+    return rows

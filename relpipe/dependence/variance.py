@@ -1,0 +1,105 @@
+"""The covariance of cross-products ``F'H`` when the rows depend on each other along a graph.
+
+For independent F and H the variance is ``tr(cov(F) cov(H))``. Its diagonal part is the usual sandwich. The rest is
+estimated by projecting ``FF'`` and ``HH'`` on polynomials in the graph's operator, which needs only sparse products,
+and on the groups of rows that hang from one hub. The effect intervals use it too, with H the residual.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from relpipe.data.filters import Moments
+from relpipe.data.row_graph import RowGraph
+
+_FIRST_ORDER, _LAST_ORDER = 6, 96
+_CHUNK = 20_000
+_MARGIN = 1.25  # on the excess alone, for its own noise; it costs nothing when the rows are independent
+
+
+def product_covariance(
+    graph: RowGraph, first: np.ndarray, second: np.ndarray, rows: np.ndarray, *, entangled: bool
+) -> np.ndarray:
+    """The covariance of the flattened ``first.T @ second``, whose columns are given on the graph's marked ``rows``.
+
+    ``entangled`` allows one row's F to depend on other rows' H, as friends' x does on y when own x causes y.
+    """
+    own = independent_covariance(first, second)
+    if graph.is_empty:
+        return own
+    split = first.shape[1]
+    columns = np.zeros((graph.size, split + second.shape[1]))
+    chosen = slice(None) if rows.all() else rows
+    columns[chosen, :split], columns[chosen, split:] = first, second
+    shared = _spectral_excess(graph, columns, split, rows, entangled) + _hub_excess(graph, columns, split, rows)
+    # The projections take the dependence to be the same everywhere. Where the two sides are large in the same rows,
+    # they are so in the same neighbourhoods too, and the excess is larger in proportion.
+    even = np.outer(np.sum(first**2, axis=0), np.sum(second**2, axis=0)).ravel() / len(first)
+    uneven = np.sqrt(_MARGIN * np.maximum(np.diag(own) / np.maximum(even, 1e-300), 1))
+    shared *= np.outer(uneven, uneven)
+    # Where the estimate says that dependence lowers the variance, believe it only in part.
+    floor = np.maximum(-0.25 * np.diag(own) - np.diag(shared), 0)
+    return own + shared + np.diag(floor)
+
+
+def independent_covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The same for independent rows."""
+    total = np.zeros((first.shape[1] * second.shape[1],) * 2)
+    for start in range(0, len(first), _CHUNK):
+        left, right = (np.ascontiguousarray(side[start : start + _CHUNK].T) for side in (first, second))
+        products = (left[:, None] * right).reshape(len(total), -1)
+        total += products @ products.T
+    return total
+
+
+def _kron_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The sum of the Kronecker products of two stacks of matrices."""
+    p, q = first.shape[1], second.shape[1]
+    total = first.reshape(-1, p * p).T @ second.reshape(-1, q * q)
+    return total.reshape(p, p, q, q).transpose(0, 2, 1, 3).reshape(p * q, p * q)
+
+
+def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.ndarray, entangled: bool) -> np.ndarray:
+    """Raise the order of the polynomials until the estimate stops growing: smooth data need fine resolution."""
+    moments = Moments(graph.symmetric, columns)
+    scale = np.maximum(np.diag(moments.up_to(0)[0]), 1e-300) / rows.sum()
+    order, last = _FIRST_ORDER, min(_LAST_ORDER, max(_FIRST_ORDER, graph.size // 8))
+    while True:
+        parts = np.tensordot(graph.whitener(order), moments.up_to(order), 1)[1:]
+        power = np.diagonal(parts, axis1=1, axis2=2) / scale
+        growing = _is_growing(power[:, :split], power[:, split:])
+        if not growing or 2 * order > last:
+            break
+        order *= 2
+    if growing and order == _LAST_ORDER:  # smoother than can be resolved: suppose that the growth goes on
+        parts[order // 2 :] *= (graph.size / order) ** 0.5
+    excess = _kron_sum(parts[:, :split, :split], parts[:, split:, split:])
+    if entangled:
+        cross = (parts[:, :split, split:] + parts[:, split:, :split].transpose(0, 2, 1)) / 2
+        excess += np.einsum("kad,kcb->abcd", cross, cross).reshape(excess.shape)
+        excess -= np.diag(order * np.outer(scale[:split], scale[split:]).ravel())  # what noise alone puts there
+    if not rows.all():  # rows left out take their ties with them, in each of the two factors
+        present = rows * np.sqrt(graph.degrees)
+        excess /= max(present @ graph.symmetric(present) / graph.degrees.sum(), rows.mean() ** 2)
+    return (excess + excess.T) / 2
+
+
+def _is_growing(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the upper half of the orders added much, and more than noise would."""
+    a, b, half = first.sum(axis=1), second.sum(axis=1), len(first) // 2
+    growth = a[half:] @ b[half:]
+    noise = np.sqrt(2 * (first.shape[1] * b[half:] @ b[half:] + second.shape[1] * a[half:] @ a[half:]))
+    return bool(growth > 0.1 * abs(a @ b) and growth > 2 * noise)
+
+
+def _hub_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.ndarray) -> np.ndarray | float:
+    hubs = graph.hubs
+    if not hubs.shape[0]:
+        return 0.0
+    squares = hubs.power(2)
+    sizes = squares @ rows
+    norms = sizes**2 - squares.power(2) @ rows
+    large = norms > 1
+    sums = (hubs @ columns)[large]
+    shared = sums[:, :, None] * sums[:, None, :] - sizes[large, None, None] * (columns.T @ columns / rows.sum())
+    return _kron_sum(shared[:, :split, :split] / norms[large, None, None], shared[:, split:, split:])

@@ -1,0 +1,1 @@
+"""Causal direction and confounding between two attributes."""

@@ -1,0 +1,1 @@
+"""Individual, peer and total effects of a treatment."""

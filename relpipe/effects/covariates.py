@@ -1,0 +1,100 @@
+"""The adjustment set, and the columns that stand for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from relpipe.data.dataset import Dataset
+from relpipe.data.numerics import few_levels
+from relpipe.errors import InputError, UnknownNameError
+from relpipe.relational.adjustment import find_adjustment_set, objection
+from relpipe.relational.model import Model
+from relpipe.relational.notation import parse_variable
+from relpipe.relational.paths import Path, Variable
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """``plain`` marks what a printed regression holds: own values and peers' means, not higher moments."""
+
+    name: str
+    values: np.ndarray
+    plain: bool = True
+
+
+def parse_model(data: Dataset, spec: Any, item: str) -> Model:
+    """A Model, a list of dependencies, or a mapping that also names ``unobserved`` attributes."""
+    if isinstance(spec, Model):
+        return spec
+    if not isinstance(spec, Mapping):
+        return Model(data.schema, spec)
+    hidden: dict[str, list[str]] = {}
+    for text in spec.get("unobserved") or []:
+        owner, _, name = text.rpartition(".")
+        hidden.setdefault(owner.strip("[]") or item, []).append(name)
+    model = replace(data, truth={"dependencies": spec.get("dependencies") or [], "unobserved": hidden}).true_model
+    assert model is not None
+    return model
+
+
+def named_variables(
+    data: Dataset, item: str, peers: Path | None, covariates: Sequence[str], peer_covariates: Sequence[str] | None
+) -> tuple[list[Variable], list[Covariate]]:
+    """The variables that the options name, and the degrees among them, which are no attribute."""
+    variables, degrees = [], []
+    for name in covariates:
+        try:
+            variables.append(parse_variable(data.schema, name, item))
+        except UnknownNameError:
+            degrees.append(Covariate(name, data.column(item, name).values[:, None]))
+    if stray := [variable for variable in variables if variable.path.base != item]:
+        raise InputError(f"the covariate {stray[0]} is not seen from {item!r}: give its path from there")
+    if peers and peer_covariates is None:
+        own = [one.name for one in variables if not one.path.hops and one.name in data.tables[peers.terminal]]
+        variables += [Variable(peers, name) for name in own]
+    elif peers and peer_covariates:
+        variables += [parse_variable(data.schema, f"{peers}.{name}") for name in peer_covariates]
+    return variables, degrees
+
+
+def from_model(model: Model, treatments: list[Variable], outcome: Variable, extra: list[Variable]) -> list[Variable]:
+    for variable in extra:
+        if reason := objection(model, treatments, [outcome], variable):
+            raise InputError(f"the model forbids a covariate: {reason}")
+    found = find_adjustment_set(model, treatments, outcome)
+    if not found:
+        raise InputError(f"the effect is not identified in this model: {found}")
+    return [*found.variables, *extra]
+
+
+def summarise(data: Dataset, variables: list[Variable], moments: int) -> list[Covariate]:
+    """A set of values is summed up by its mean, its central moments up to ``moments``, and its size."""
+    if not 1 <= moments <= 6:
+        raise InputError(f"moments must be between 1 and 6, not {moments}")
+    columns = []
+    for variable in variables:
+        path, raw = variable.path, data.matrix(variable)
+        if not data.schema.is_many(path):
+            columns.append(Covariate(str(variable), data.skeleton.means(path, raw)))
+            continue
+        known = raw[~np.isnan(raw[:, 0])]
+        centred = raw - (known.mean(axis=0) if len(known) else 0)
+        is_indicator = raw.shape[1] > 1 or few_levels(raw[:, 0], 2) is not None
+        orders = np.arange(1, 2 if is_indicator else moments + 1)
+        about = data.skeleton.means(path, np.hstack([centred**order for order in orders.tolist()]))
+        mean = about[:, : raw.shape[1]]
+        columns.append(Covariate(f"mean of {variable}", mean + (known.mean(axis=0) if len(known) else 0)))
+        for order in orders[1:].tolist():
+            terms = (comb(order, k) * (about[:, [k - 1]] if k else 1) * (-mean) ** (order - k) for k in range(order + 1))
+            columns.append(Covariate(f"moment {order} of {variable}", np.asarray(sum(terms)), plain=False))
+    return columns
+
+
+def sizes(data: Dataset, paths: Sequence[Path]) -> list[Covariate]:
+    sets = [path for path in dict.fromkeys(paths) if data.schema.is_many(path)]
+    return [Covariate(f"size of {path}", np.log1p(data.skeleton.counts(path))[:, None], plain=False) for path in sets]

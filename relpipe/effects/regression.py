@@ -1,0 +1,106 @@
+"""Least squares in which some blocks of columns are shrunk, each by as much as its marginal likelihood asks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from relpipe.errors import LimitError
+
+_FREE = 1e-10  # the ridge, for each row, on columns that are not shrunk: only enough to reveal collinearity
+_ROUNDS = 8
+_MAX_DUMMY_CELLS = 100_000_000
+
+
+class Block(NamedTuple):
+    """Columns of about unit size. ``least`` and ``most`` bound the penalty; a cap keeps the block's uncertainty in."""
+
+    columns: np.ndarray
+    shrunk: bool = True
+    least: float = 0.0
+    most: float = np.inf
+
+
+def absorb(columns: np.ndarray, groups: np.ndarray) -> None:
+    """Take each group's mean out of the columns, in place."""
+    indicator = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    means = (indicator @ columns).T / np.bincount(groups)
+    for column, mean in zip(columns.T, means):
+        column -= mean[groups]
+
+
+class Regression:
+    """The fixed effect with the most levels is absorbed, and the others become dummies after the blocks."""
+
+    def __init__(self, blocks: Sequence[Block], outcome: np.ndarray, fixed_effects: Sequence[np.ndarray]) -> None:
+        count = len(outcome)
+        largest, *others = sorted(fixed_effects, key=np.max, reverse=True) or [np.zeros(count, dtype=int)]
+        if count * sum(groups.max() for groups in others) > _MAX_DUMMY_CELLS:
+            raise LimitError(f"all but the largest fixed effect may need at most {_MAX_DUMMY_CELLS:,} dummy cells")
+        blocks = [*blocks, *(Block(groups[:, None] == np.arange(1, groups.max() + 1), False) for groups in others)]
+        sizes = np.array([block.columns.shape[1] for block in blocks])
+        stacked = np.empty((sizes.sum() + 1, count)).T
+        for block, end, size in zip(blocks, np.cumsum(sizes), sizes):
+            stacked[:, end - size : end] = block.columns
+        stacked[:, -1] = outcome
+        if largest.any():
+            absorb(stacked, largest)
+        else:
+            stacked -= stacked.mean(axis=0)
+        self.design, self.groups = stacked[:, :-1], largest
+        products = stacked.T @ stacked
+        self.gram, self.moment = products[:-1, :-1], products[:-1, -1]
+        self.owner = np.repeat(np.arange(len(blocks)), sizes)
+        self.free = np.array([not block.shrunk for block in blocks])[self.owner]
+        self._tune(blocks, products[-1, -1], count - largest.max() - 1)
+        self.residual = stacked[:, -1] - self.design @ self.coefficients
+
+    def _tune(self, blocks: Sequence[Block], total: float, rows: int) -> None:
+        """MacKay's updates. A block that is shrunk to nothing leaves the system, which makes later rounds cheap."""
+        shrunk = np.array([block.shrunk for block in blocks])
+        caps = np.array([block.most for block in blocks])
+        weight = np.bincount(self.owner, np.diag(self.gram), len(blocks))
+        floors = np.minimum(np.maximum([block.least for block in blocks], 1e-7 * weight + 1e-9), caps)
+        penalties = np.where(shrunk, np.clip(weight / 100, floors, caps), _FREE * len(self.design))
+        for turn in range(_ROUNDS if shrunk.any() else 1):
+            if turn:
+                used = np.bincount(self.owner[self.active], self.used, len(blocks))
+                size = np.bincount(self.owner, self.coefficients**2, len(blocks))
+                wanted = np.where(used > 0, self.noise * used / np.maximum(size, 1e-30), np.inf)
+                wanted *= np.clip(wanted / np.minimum(penalties, 1e100), 1, 2)  # a block on its way out goes faster
+                penalties = np.where(shrunk, np.clip(wanted, floors, caps), penalties)
+            self.active = np.flatnonzero(((penalties < 10 * weight) | ~shrunk | np.isfinite(caps))[self.owner])
+            self.penalties = penalties
+            self.penalty = penalties[self.owner[self.active]]
+            gram, moment = self.gram[np.ix_(self.active, self.active)], self.moment[self.active]
+            root = linalg.lapack.dtrtri(linalg.cholesky(gram + np.diag(self.penalty), check_finite=False))[0]
+            solved = root @ (root.T @ moment)
+            self.root, self.coefficients = root, np.zeros(len(self.owner))
+            self.coefficients[self.active] = solved
+            self.used = 1 - self.penalty * np.einsum("ij,ij->i", root, root)
+            self.freedom = rows - self.used.sum()
+            self.noise = max(total - 2 * solved @ moment + solved @ gram @ solved, 1e-14 * total) / max(self.freedom, 1)
+
+    def contrast(self, differences: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For rows of weights on the first columns: estimates, each unit's influence, and the variance of shrinkage.
+
+        An estimate that rests on collinear columns is NaN.
+        """
+        weights = np.zeros((len(self.owner), len(differences)))
+        weights[: differences.shape[1]] = differences.T
+        directions = self.root @ (self.root.T @ weights[self.active])
+        prior = self.penalty[:, None] * directions**2
+        posterior = np.sum(directions * weights[self.active], axis=0)
+        estimates = np.where(prior[self.free[self.active]].sum(axis=0) > 0.1 * posterior, np.nan, self.coefficients @ weights)
+        weights[:] = 0
+        weights[self.active] = directions
+        return estimates, self.design @ weights, self.noise * prior[~self.free[self.active]].sum(axis=0)
+
+    def leverage(self) -> np.ndarray:
+        root = np.zeros((len(self.owner), len(self.active)))
+        root[self.active] = self.root
+        chunks = (self.design[start : start + 50_000] @ root for start in range(0, len(self.design), 50_000))
+        return np.concatenate([np.einsum("ij,ij->i", c, c) for c in chunks]) + 1 / np.bincount(self.groups)[self.groups]

@@ -1,0 +1,45 @@
+"""Standard errors for an estimate that is a weighted sum of outcomes: clustered, or valid along the network."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from relpipe.data.numerics import principal_axes
+from relpipe.data.row_graph import row_graph
+from relpipe.dependence.variance import product_covariance
+from relpipe.effects.problem import Estimates, Problem
+from relpipe.effects.regression import Regression
+from relpipe.errors import InputError
+
+
+def with_errors(problem: Problem, fit: Regression, differences: np.ndarray) -> Estimates:
+    estimates, influence, shrinkage = fit.contrast(differences)
+    count = len(problem.outcome)
+    if fit.freedom < 1.5:
+        raise InputError(f"{count:,} units are too few for {count - fit.freedom:,.0f} coefficients and fixed effects")
+    influence[:, np.isnan(estimates)] = 0
+    if problem.clusters is not None:
+        groups = problem.clusters.max() + 1
+        if groups < 2:
+            raise InputError(f"all units are in one cluster of {problem.question.cluster!r}")
+        sums = np.array([np.bincount(problem.clusters, column * fit.residual) for column in influence.T])
+        variance, freedom = np.sum(sums**2, axis=1) * groups / (groups - 1) * (count - 1) / fit.freedom, groups - 1
+    else:
+        residual = fit.residual / np.maximum(1 - fit.leverage(), 0.1) ** 0.75
+        variance, freedom = network_variance(problem, influence, residual)
+        freedom = np.minimum(freedom, fit.freedom)
+    return Estimates(estimates, np.where(np.isnan(estimates), np.nan, np.sqrt(variance + shrinkage)), freedom)
+
+
+def network_variance(problem: Problem, influence: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variances, and the degrees of freedom that are left when a few units or regions carry them."""
+    lengths = np.maximum(np.linalg.norm(influence, axis=0), 1e-300)
+    unit = influence / lengths
+    _, axes = principal_axes(unit.T @ unit, unit.shape[1], 1e-7)
+    graph = row_graph(problem.data.skeleton, problem.item)
+    covariance = product_covariance(graph, unit @ axes, residual[:, None], problem.rows, entangled=False)
+    own = np.square(unit).T @ residual**2
+    variance = np.maximum(np.einsum("ij,jk,ik->i", axes, covariance, axes), 0.75 * own)
+    inflation = np.maximum(variance / np.maximum(own, 1e-300), 1)
+    freedom = 1 / np.maximum(np.sum(np.square(np.square(unit)), axis=0), 1 / len(unit)) / inflation**2
+    return variance * lengths**2, np.maximum(freedom, 8)

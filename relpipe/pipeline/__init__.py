@@ -1,0 +1,1 @@
+"""Study files, planning, the store and the jobs that Snakemake runs."""

@@ -1,0 +1,1 @@
+"""One module a stage: a function from a dataset, options and earlier rows to new rows."""

@@ -1,0 +1,1 @@
+"""Graph generators, random schemas and models, and attributes whose truth is known."""

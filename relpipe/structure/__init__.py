@@ -1,0 +1,1 @@
+"""Learning a relational causal model from data or from an oracle."""
