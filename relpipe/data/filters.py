@@ -42,10 +42,3 @@ def gram(traces: np.ndarray, order: int) -> np.ndarray:
     """``tr(T_j T_k)`` for j and k up to ``order``, from the traces of the polynomials up to twice that."""
     j, k = np.indices((order + 1, order + 1))
     return (traces[j + k] + traces[abs(j - k)]) / 2
-
-
-def density(traces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Points and weights that stand for the eigenvalues in any sum of a smooth function over them."""
-    angles = np.pi * (np.arange(len(traces)) + 0.5) / len(traces)
-    coefficients = np.concatenate([traces[:1], 2 * traces[1:]])
-    return np.cos(angles), np.cos(np.outer(angles, np.arange(len(traces)))) @ coefficients / len(traces)

@@ -106,6 +106,23 @@ class RowGraph:
         return self._whiteners[order]
 
     @cached_property
+    def quadrature(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points, and weights that sum to 1, which stand for the eigenvalues in the mean of a smooth function."""
+        order = 10
+        whiten, grams = self.whitener(order), gram(self.traces(2 * order + 2), order + 1)
+        times_point = (grams[:-1, 1:] + grams[:-1, abs(np.arange(order + 1) - 1)]) / 2
+        points, vectors = np.linalg.eigh(whiten @ times_point @ whiten.T)
+        weights, powers = vectors[0] ** 2, points ** np.arange(3)[:, None]
+        # The probes' noise matters most in the first two moments, and those can be had exactly.
+        exact = np.array([1, 0.0, powers[2] @ weights])
+        if self._factor is not None:
+            exact[1] = np.sum(self._factor.data**2) / self.size
+        elif self._direct is not None:
+            exact[2] = np.sum(self._direct.data**2) / self.size
+        change = np.linalg.lstsq((powers * weights) @ powers.T, exact - powers @ weights)[0] @ powers
+        return np.clip(points, -1, 1), weights * np.maximum(1 + change, 0.1)
+
+    @cached_property
     def _probes(self) -> Moments:
         count = max(4, _PROBE_ENTRIES // self.size)
         if count >= self.size:

@@ -10,7 +10,7 @@ import numpy as np
 
 from relpipe.data.dataset import Dataset
 from relpipe.data.skeleton import Skeleton
-from relpipe.errors import InputError, examples, find_name, unknown
+from relpipe.errors import InputError, find_name, unknown
 from relpipe.relational.notation import parse_path, parse_variable
 from relpipe.relational.paths import Path, Variable
 
@@ -56,7 +56,8 @@ def parse_exposure(data: Dataset, spec: str | Mapping[str, Any] | None, item: st
     elif spec.get("path"):
         path = parse_path(data.schema, spec["path"], item)
     else:
-        path = treatment.path if treatment.path.hops else _only_path(data, item, treatment.path.terminal)
+        advice = "Set `exposure` to the path to the peers, or to none."
+        path = treatment.path if treatment.path.hops else data.schema.only_path(item, treatment.path.terminal, advice)
     if path.base != item or not path.hops or (not column and path.terminal != treatment.path.terminal):
         raise InputError(f"the exposure's path must lead from {item!r} to those who are treated, unlike {path}")
     kind = find_name("kind of exposure", spec.get("kind", "threshold" if "threshold" in spec else "share"), KINDS)
@@ -77,12 +78,3 @@ def _column(data: Dataset, text: str, item: str) -> Variable:
             if text in (f"{'~' * step.backward}{step.end}.{name}", *[name] * (not step.backward)):
                 return Variable(Path(item, (step,)), name)
     return parse_variable(data.schema, text, item)
-
-
-def _only_path(data: Dataset, item: str, treated: str) -> Path:
-    paths = [path for path in data.schema.paths(item, 4) if path.hops and path.terminal == treated]
-    paths = [path for path in paths if path.hops == paths[0].hops and not any(step.backward for step in path.steps)]
-    if len(paths) != 1:
-        choices = f"one of {examples(map(str, paths))}" if paths else "a path"
-        raise InputError(f"who are the peers of {item!r}? Set `exposure` to {choices}, or to none.")
-    return paths[0]

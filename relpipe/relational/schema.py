@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from relpipe.errors import InputError, LimitError, find_name, unknown
+from relpipe.errors import InputError, LimitError, examples, find_name, unknown
 from relpipe.relational.paths import SOURCE, TARGET, Attribute, Dependency, Path, Step, Variable
 
 MAX_VARIABLES = 20_000
@@ -143,6 +143,15 @@ class Schema:
             if cause.attribute != (item, name)
         }
         return sorted(found, key=lambda dependency: (dependency.cause.path.hops, dependency))
+
+    def only_path(self, base: str, terminal: str, advice: str) -> Path:
+        """The shortest path between two items that follows ties forward. If there are several, the user must choose."""
+        paths = [path for path in self.paths(base, 4) if path.hops and path.terminal == terminal]
+        paths = [path for path in paths if path.hops == paths[0].hops and not any(step.backward for step in path.steps)]
+        if len(paths) != 1:
+            found = f"several paths lead ({examples(map(str, paths))})" if paths else "no short path leads"
+            raise InputError(f"{found} from {base!r} to {terminal!r}. {advice}")
+        return paths[0]
 
     def extend(self, first: Path, second: Path) -> list[Path]:
         """The paths that may describe "follow ``first``, then ``second``", which may begin by retracing it."""
