@@ -19,6 +19,10 @@ MAX_WALKS = 100_000_000
 _LARGEST_KEPT = 20_000_000  # entries of a terminal-set matrix worth keeping in memory
 
 
+class PathLimitError(LimitError):
+    """A path's terminal sets are too large to list."""
+
+
 @dataclass(frozen=True)
 class Ties:
     """The rows of a relationship. ``rows[end]`` holds each tie's row in that end's entity, or ``UNKNOWN``."""
@@ -145,7 +149,7 @@ class Skeleton:
                 onward, item = self.incidence(step), step.end
             walks = int(np.bincount(current.indices, minlength=onward.shape[0]) @ np.diff(onward.indptr))
             if walks > MAX_WALKS:
-                raise LimitError(
+                raise PathLimitError(
                     f"{path} needs {walks:,} walks, past the limit of {MAX_WALKS:,}. Use a shorter path, or leave "
                     "out the largest hubs with `where`."
                 )

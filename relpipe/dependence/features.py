@@ -15,6 +15,10 @@ _LANDMARKS, _COMPONENTS, _CATEGORY_COMPONENTS = 7, 4, 10
 MIN_ROWS = 10
 
 
+class TooFewRowsError(InputError):
+    """Too few rows have a value for all the variables of a test."""
+
+
 def kernel_features(values: np.ndarray) -> np.ndarray:
     """The leading principal components of a Gaussian kernel on the normal scores, at the median bandwidth."""
     landmarks = np.linspace(-2.4, 2.4, _LANDMARKS)
@@ -62,9 +66,9 @@ class Features:
 
     def with_members(self, columns: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
         """Add to features of the mean what the mean cannot show: the spread and skew of the set."""
-        if self._embedding.shape[1] < 2:
+        if self.embedding.shape[1] < 2:
             return columns
-        members = self._embedding[rows, 1:3]
+        members = self.embedding[rows, 1:3]
         columns = np.hstack([columns, members * 0.5 / max(members[:, 0].std(), 1e-12)])
         return _leading(columns, np.eye(columns.shape[1]), _COMPONENTS + 1)
 
@@ -81,10 +85,15 @@ class Features:
         """Columns that span the functions of the variable."""
         means, knots = self.means[self.present], int(np.clip(self.present.sum() ** (1 / 3), 3, 24))
         columns = [self._fill(means if self.is_category or not len(means) else spline(means[:, 0], knots), 0)]
-        columns.append(np.nan_to_num(self._embedding))
+        columns.append(np.nan_to_num(self.embedding))
         if self.is_set and not self.is_category:
-            columns.append(np.nan_to_num(self.means * self.skeleton.counts(self.variable.path)[:, None]))
+            columns.append(self.total)
         return np.hstack(columns + [~self.present[:, None]] * (not self.present.all()))
+
+    @property
+    def total(self) -> np.ndarray:
+        """The sum over the set, about the attribute's mean."""
+        return np.nan_to_num((self.means - np.nanmean(self.raw, axis=0)) * self.skeleton.counts(self.variable.path)[:, None])
 
     @cached_property
     def linear(self) -> np.ndarray:
@@ -99,7 +108,7 @@ class Features:
         return np.column_stack([np.sqrt(inverse), inverse])
 
     @cached_property
-    def _embedding(self) -> np.ndarray:
+    def embedding(self) -> np.ndarray:
         known = ~np.isnan(self.raw[:, 0])
         if not self.is_set or self.is_category or not known.any():
             return np.empty((len(self.means), 0))
@@ -128,7 +137,7 @@ class FeatureCache(dict[Variable, Features]):
 def usable_rows(x: Features, y: Features, given: list[Features]) -> np.ndarray:
     rows = np.logical_and.reduce([x.present, y.present, *(one.usable_as_condition for one in given)])
     if rows.sum() < MIN_ROWS:
-        raise InputError(
+        raise TooFewRowsError(
             f"only {rows.sum()} rows have a value for {x.variable}, {y.variable} and the conditions; "
             f"a test needs {MIN_ROWS}"
         )

@@ -1,0 +1,116 @@
+"""``learn_structure``, and the table of its methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from relpipe.data.dataset import Dataset
+from relpipe.data.numerics import is_constant, single_threaded
+from relpipe.dependence.features import MIN_ROWS
+from relpipe.errors import InputError, LimitError, choose
+from relpipe.relational.model import Model
+from relpipe.relational.notation import parse_variable
+from relpipe.relational.paths import Attribute, Dependency
+from relpipe.relational.schema import Schema
+from relpipe.structure.flat import propositional_pc
+from relpipe.structure.oracles import DataOracle, Oracle, oracle_of
+from relpipe.structure.rcd import rcd, relational_pc
+from relpipe.structure.result import StructureResult
+from relpipe.structure.task import Knowledge, Task
+from relpipe.structure.weighed import weighed
+
+MAX_CANDIDATES = 20_000
+METHODS: dict[str, Callable[[Task], StructureResult]] = {
+    "auto": lambda task: weighed(task) if isinstance(task.oracle, DataOracle) else rcd(task),
+    "rcd": rcd,
+    "rpc": relational_pc,
+    "ppc_best": partial(propositional_pc, pick=max),
+    "ppc_worst": partial(propositional_pc, pick=min),
+}
+
+
+@single_threaded
+def learn_structure(
+    data: Dataset | Model,
+    hop_threshold: int = 4,
+    depth: int = 3,
+    *,
+    method: str = "auto",
+    test: str | None = None,
+    alpha: float = 0.05,
+    attributes: Sequence[str] | None = None,
+    required: Sequence[str] = (),
+    forbidden: Sequence[str] = (),
+    time_order: Sequence[str | Sequence[str]] = (),
+    stability: int = 0,
+    marginals: Mapping[tuple[str, str], float] | None = None,
+    seed: int = 0,
+) -> StructureResult:
+    """Learn dependencies of at most ``hop_threshold`` hops, conditioning on at most ``depth`` variables.
+
+    A Model stands for its oracle. On data ``test`` is a dependence method, ``auto`` for ``auto`` and ``linear`` for
+    the others, or ``oracle`` for simulated data. ``stability`` is a number of half-samples.
+
+    >>> from relpipe import Model, Schema
+    >>> schema = Schema.from_dict({
+    ...     "entities": {"person": ["x", "y"]},
+    ...     "relationships": {"friend": {"participation": {"person": "many"}, "directed": False}}})
+    >>> learn_structure(Model(schema, ["friend.x -> y"]), method="rcd").oriented
+    ([person, friend, person].x -> [person].y,)
+    """
+    learner = choose("structure method", method, METHODS)
+    if depth < 0 or stability < 0 or not 0 < alpha < 1:
+        raise InputError("depth and stability cannot be negative, and alpha must be between 0 and 1")
+    truth = data if isinstance(data, Model) else data.true_model
+    oracle: Oracle
+    if isinstance(data, Dataset) and test != "oracle":
+        oracle = DataOracle(data, test or ("auto" if method == "auto" else "linear"), alpha, seed, marginals or {})
+    elif truth is None:
+        raise InputError("`test: oracle` needs data that were simulated from a known model")
+    else:
+        oracle = oracle_of(truth, hop_threshold)
+    if stability and not (method == "auto" and isinstance(oracle, DataOracle)):
+        raise InputError("stability scores come from method 'auto' on data")
+    knowledge = Knowledge(data.schema, required, forbidden, time_order)
+    possible, notes = candidates(data, hop_threshold, attributes)
+    possible = [one for one in possible if knowledge.allows(one) or knowledge.allows(one.reverse())]
+    possible += sorted({one.undirected() for one in knowledge.required}.difference(possible))
+    result = learner(Task(oracle, possible, hop_threshold, depth, knowledge, truth, stability, seed))
+    if isinstance(oracle, DataOracle):
+        notes += [f"Not tested: {reason}" for reason in list(oracle.untested)[:10]]
+    return replace(result, method=method, tests=oracle.tests, notes=(*result.notes, *notes))
+
+
+def candidates(
+    data: Dataset | Model, hop_threshold: int, attributes: Sequence[str] | None
+) -> tuple[list[Dependency], list[str]]:
+    """The possible dependencies among the attributes, by default all usable ones, and why any was left out."""
+    schema = data.schema
+    chosen = {parse_variable(schema, name).attribute for name in attributes} if attributes else set(schema.attributes)
+    problems = {} if isinstance(data, Model) else {one: _problem(data, one) for one in sorted(chosen)}
+    notes = [f"Left out: {problem}" for problem in problems.values() if problem]
+    if attributes and notes:
+        raise InputError(next(filter(None, problems.values())))
+    chosen -= data.unobserved if isinstance(data, Model) else {one for one, problem in problems.items() if problem}
+    own = {item: tuple(name for name in names if (item, name) in chosen) for item, names in schema.items.items()}
+    ties = {name: replace(relationship, attributes=own[name]) for name, relationship in schema.relationships.items()}
+    found = Schema({entity: own[entity] for entity in schema.entities}, ties).dependencies(hop_threshold)
+    if len(found) > MAX_CANDIDATES:
+        raise LimitError(
+            f"{len(found):,} possible dependencies pass the limit of {MAX_CANDIDATES:,}. Lower hop_threshold, or list "
+            "the `attributes` to use."
+        )
+    return found, notes
+
+
+def _problem(data: Dataset, attribute: Attribute) -> str:
+    try:
+        values = data.tables[attribute.item][attribute.name].as_matrix(str(attribute))
+    except InputError as error:
+        return str(error)
+    known = values[~np.isnan(values[:, 0])]
+    return f"{attribute} is constant or has too few values." if len(known) < MIN_ROWS or is_constant(known) else ""
