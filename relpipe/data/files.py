@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import re
 import tempfile
 from collections.abc import Callable
@@ -13,6 +12,7 @@ import pandas as pd
 
 from relpipe.data.columns import TEXT, Spelling, as_text, decimal_mark, read_column
 from relpipe.data.interchange import graph_edges, graph_nodes
+from relpipe.data.text import read_text, require_file
 from relpipe.errors import InputError
 
 _LEADING_COMMENTS = re.compile(r"(?:(?:[#%](?![,;\t])[^\n]*|sep=.|[ \t]*)\n)*")
@@ -25,9 +25,7 @@ def read_table(path: Path, *, ties: bool = False, sheet: str | None = None, matr
     A ``matrix`` becomes the columns source, target and weight. ``attrs["passed over"]`` counts the lines that were
     not data.
     """
-    if not path.is_file():
-        raise InputError(f"cannot find the file {path}. Files are relative to the study file, or to --data-dir.")
-    if not path.stat().st_size:
+    if not require_file(path).stat().st_size:
         raise InputError(f"{path.name} is empty")
     kind = path.suffix.lower()
     try:
@@ -60,14 +58,9 @@ def _without_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _delimited(path: Path, matrix: bool) -> pd.DataFrame:
-    import charset_normalizer
     import duckdb
 
-    raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None:
-        raise InputError("is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8, or as .xlsx.")
-    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path)
     comments = _LEADING_COMMENTS.match(text)[0]  # type: ignore[index]
     if not text[len(comments) :].strip():
         raise InputError("is empty")

@@ -95,13 +95,13 @@ class RowGraph:
     def traces(self, order: int) -> np.ndarray:
         """``tr T_k(S)`` up to ``order``: exact on small graphs, and from fixed random probes on the others."""
         traces = self._probes.up_to(order)
-        return traces * self.size / traces[0]
+        # A trace of weight spread over [-1, 1] keeps the gaps in a spectrum from making later systems singular.
+        return traces * self.size / traces[0] + 0.1 * np.eye(1, order + 1)[0]
 
     def whitener(self, order: int) -> np.ndarray:
         """The map from Chebyshev moments to coefficients of the polynomials orthonormal on the spectrum."""
         if order not in self._whiteners:
-            # A trace of weight everywhere keeps the gaps in a spectrum from making the system singular.
-            factor = linalg.cholesky(gram(self.traces(2 * order), order) + 0.05 * np.eye(order + 1), lower=True)
+            factor = linalg.cholesky(gram(self.traces(2 * order), order), lower=True)
             self._whiteners[order] = linalg.solve_triangular(factor, np.eye(order + 1), lower=True)
         return self._whiteners[order]
 
@@ -112,15 +112,23 @@ class RowGraph:
         whiten, grams = self.whitener(order), gram(self.traces(2 * order + 2), order + 1)
         times_point = (grams[:-1, 1:] + grams[:-1, abs(np.arange(order + 1) - 1)]) / 2
         points, vectors = np.linalg.eigh(whiten @ times_point @ whiten.T)
-        weights, powers = vectors[0] ** 2, points ** np.arange(3)[:, None]
-        # The probes' noise matters most in the first two moments, and those can be had exactly.
-        exact = np.array([1, 0.0, powers[2] @ weights])
-        if self._factor is not None:
-            exact[1] = np.sum(self._factor.data**2) / self.size
-        elif self._direct is not None:
-            exact[2] = np.sum(self._direct.data**2) / self.size
-        change = np.linalg.lstsq((powers * weights) @ powers.T, exact - powers @ weights)[0] @ powers
+        # The probes' noise matters most in the first moments, and those can be had exactly.
+        exact = self._first_traces() / self.size
+        weights, powers = vectors[0] ** 2, points ** np.arange(len(exact))[:, None]
+        change = np.linalg.lstsq((powers * weights) @ powers.T, exact - powers @ weights, rcond=1e-3)[0] @ powers
         return np.clip(points, -1, 1), weights * np.maximum(1 + change, 0.1)
+
+    def _first_traces(self) -> np.ndarray:
+        """The traces of I and S and, unless rows have very many parents, of S squared."""
+        factor, direct = self._factor, self._direct
+        square = 0.0 if direct is None else np.sum(direct.data**2)
+        if factor is None:
+            return np.array([self.size, 0.0, square])
+        traces = [self.size, np.sum(factor.data**2)]
+        if np.sum(np.diff(factor.indptr) ** 2.0) <= 30 * factor.nnz:
+            mixed = 0.0 if direct is None else (factor * (direct @ factor)).sum()
+            traces.append(square + 2 * mixed + np.sum((self._factor_t @ factor).data ** 2))
+        return np.array(traces)
 
     @cached_property
     def _probes(self) -> Moments:

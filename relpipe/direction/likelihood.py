@@ -19,6 +19,12 @@ def near_normal(values: np.ndarray) -> np.ndarray:
     return result
 
 
+def _identified(points: np.ndarray, weights: np.ndarray, orders: int, size: int) -> int:
+    """The highest order at which a power of W is new. Among siblings, for one, W squared is W."""
+    lengths = np.abs(np.diag(np.linalg.qr(np.sqrt(weights)[:, None] * points[:, None] ** np.arange(orders + 1), "r")))
+    return int(np.sum(np.cumprod(lengths[1:] ** 2 > max(1e-3, 2 / size) * lengths[:-1] ** 2)))
+
+
 class Regressions:
     """Every regression of one target on a choice of named terms. The data are passed over once, for all of them.
 
@@ -27,9 +33,10 @@ class Regressions:
 
     def __init__(self, graph: RowGraph, target: np.ndarray, terms: Mapping[Hashable, np.ndarray], orders: int) -> None:
         rows = ~np.isnan(target)
-        self.count, self.orders = int(rows.sum()), 0 if graph.is_empty else orders
+        points, self.weights = (np.zeros(1), np.ones(1)) if graph.is_empty else graph.quadrature
+        self.count, self.orders = int(rows.sum()), _identified(points, self.weights, orders, graph.size)
         self.price = np.log(self.count) / 2  # of one coefficient, as in BIC
-        positions = standardise(graph.positions[:, : self.count // 30]) if orders else np.empty((len(rows), 0))
+        positions = standardise(graph.positions[:, : self.count // 30])
         self.fixed = 2 + positions.shape[1]
         ends = np.cumsum([self.fixed, *(columns.shape[1] for columns in terms.values())])
         self.places = {name: range(start, end) for name, start, end in zip(terms, ends, ends[1:])}
@@ -41,7 +48,6 @@ class Regressions:
         for j, k in zip(*np.triu_indices(len(lags))):
             self.grams[j, k] = used[j].T @ used[k] / self.count
             self.grams[k, j] = self.grams[j, k].T
-        points, self.weights = graph.quadrature if self.orders else (np.zeros(1), np.ones(1))
         self.powers = points[:, None] ** np.arange(self.orders + 1)
 
     def score(self, names: Iterable[Hashable]) -> float:

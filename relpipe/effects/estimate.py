@@ -13,6 +13,7 @@ from scipy import special
 from relpipe.data.dataset import Dataset
 from relpipe.data.numerics import single_threaded
 from relpipe.effects import checks, experiments, learners
+from relpipe.effects.exposure import Exposure
 from relpipe.effects.linear import linear
 from relpipe.effects.problem import Estimates, Problem, Question, prepare
 from relpipe.effects.smooth import smooth
@@ -70,6 +71,10 @@ class EffectsResult:
     def placebo(self) -> pd.DataFrame:
         """The table for a treatment dealt out at random, whose true effects are all zero."""
         return _frame(self._rerun(checks.placebo(self._problem, self._seed)))
+
+    @property
+    def exposure_map(self) -> Exposure | None:
+        return self._problem.exposure
 
     @property
     def observed_exposure(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from relpipe.dependence.test import METHODS, run_test
 from relpipe.errors import choose
 from relpipe.relational.abstract import AbstractGroundGraph
 from relpipe.relational.model import Model
-from relpipe.relational.paths import Variable
+from relpipe.relational.paths import Dependency, Variable
 from relpipe.relational.schema import Schema
 from relpipe.relational.separation import METHODS as SEPARATION
 
@@ -87,6 +87,11 @@ class DataOracle(Oracle):
             except (PathLimitError, TooFewRowsError) as error:
                 self.pvalues[key], self.untested[str(error)] = 1.0, None
         return self.pvalues[key]
+
+    def screened(self, dependency: Dependency) -> Dependency:
+        """The direction in which a candidate is first tested: from its smaller table."""
+        sizes = self.features.data.skeleton.sizes
+        return min(dependency, dependency.reverse(), key=lambda one: (sizes[one.cause.path.base], one))
 
     def can_use(self, variable: Variable) -> bool:
         try:

@@ -11,6 +11,7 @@ from relpipe.relational.paths import Attribute, Dependency, Variable
 from relpipe.relational.schema import Schema
 from relpipe.structure.adjacency import neighbours_of
 
+RULES = ["CD", "RBO", "KNC", "CA", "MR3"]
 Node = TypeVar("Node", bound=Hashable)
 
 

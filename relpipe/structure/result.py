@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from relpipe.relational.model import Model
+from relpipe.relational.notation import parse_dependency
 from relpipe.relational.paths import Attribute, Dependency, Variable
 from relpipe.relational.schema import Schema
 
@@ -41,6 +42,14 @@ class StructureResult:
         rules = {one: arrows[one.attributes] for one in both if one.attributes in arrows}
         unoriented = [one for one in both if one == one.undirected() and not rules.keys() & {one, one.reverse()}]
         return cls(schema, tuple(rules), tuple(unoriented), rules=rules, **rest)
+
+    @classmethod
+    def from_rows(cls, schema: Schema, rows: Iterable[Mapping[str, Any]]) -> StructureResult:
+        parsed = {parse_dependency(schema, row["dependency"]): row for row in rows}
+        rules = {one: row["rule"] for one, row in parsed.items() if row["oriented"]}
+        numbers = ("pvalue", "evidence", "stability")
+        details = {one.undirected(): {name: row[name] for name in numbers if name in row} for one, row in parsed.items()}
+        return cls(schema, tuple(rules), tuple(one for one in parsed if one not in rules), rules=rules, details=details)
 
     @property
     def model(self) -> Model:

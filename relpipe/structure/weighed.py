@@ -26,16 +26,10 @@ _SCORED_CELLS = 1_200_000  # rows times causes, for one attribute
 _FEWEST_CAUSES, _MOST_CAUSES = 10, 40
 
 
-def marginal_form(oracle: DataOracle, dependency: Dependency) -> Dependency:
-    """A candidate is screened from its smaller table."""
-    sizes = oracle.features.data.skeleton.sizes
-    return min(dependency, dependency.reverse(), key=lambda one: (sizes[one.cause.path.base], one))
-
-
 def weighed(task: Task) -> StructureResult:
     oracle = task.oracle
     assert isinstance(oracle, DataOracle)
-    screens = {one: marginal_form(oracle, one) for one in task.candidates}
+    screens = {one: oracle.screened(one) for one in task.candidates}
     marginal = {one: oracle.pvalue(screen.cause, screen.effect, ()) for one, screen in screens.items()}
     rng = np.random.default_rng(task.seed)
     search = _order_search(task, oracle, marginal, {})

@@ -1,0 +1,12 @@
+# Add your cluster's account and partition after `--`, as in:
+#   relpipe run study.yaml --profile slurm -- --default-resources slurm_account=lab slurm_partition=short
+executor: slurm
+jobs: 200
+scheduler: greedy
+keep-going: true
+# Each retry doubles a job's memory and time.
+retries: 2
+latency-wait: 60
+# squeue works on clusters without accounting too.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 10
