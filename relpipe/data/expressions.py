@@ -105,9 +105,15 @@ def _evaluate(node: ast.expr, lookup: Callable[[str], Column]) -> Value:
         case ast.Compare(left=left, ops=ops, comparators=others):
             parts = (_compare(*sides, lookup) for sides in zip([left, *others], ops, others))
             return Column(reduce(_and, parts), "boolean")
+        case ast.Call(func=ast.Name(id="contains"), args=[source, ast.Constant(value=str(part))], keywords=[]):
+            column = _evaluate(source, lookup)
+            if isinstance(column, str) or column.kind != "category":
+                raise InputError("contains() looks in a column of text")
+            found = np.array([*(part in level for level in column.levels), np.nan])
+            return Column(found[np.nan_to_num(column.values, nan=-1).astype(int)], "boolean")
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             if name not in _FUNCTIONS:
-                raise unknown("function", name, [*_FUNCTIONS, "degree"])
+                raise unknown("function", name, [*_FUNCTIONS, "contains(column, text)", "degree"])
             count, function = _FUNCTIONS[name]
             if len(arguments) != count:
                 raise InputError(f"{name}() takes {count} argument{'s' * (count > 1)}")

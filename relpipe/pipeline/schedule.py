@@ -15,7 +15,7 @@ from relpipe.pipeline.plan import Batch, Plan, Task
 from relpipe.pipeline.store import Store
 
 _BATCH_ROWS = 2_100_000
-_SHORTEST_BATCH, _LONGEST_BATCH = 4.0, 300.0  # seconds
+_SHORTEST_JOB, _LONGEST_BATCH = 2.0, 300.0  # seconds; a job spends about one on imports
 # Rough seconds for a thousand rows, until a run has measured them.
 _GUESSES = {"graphs": 0.005, "data": 0.002, "dependence": 0.05, "separation": 0.1, "structure": 0.3, "direction": 0.02}
 _GUESSES |= {"effects": 0.015, "boosted": 1.0, "boosted_unadjusted": 0.8, "linear": 0.003, "gui": 0.003, "pearson": 0.001}
@@ -101,7 +101,9 @@ class Schedule:
             todo.update({users[graph]: [] for graph in unused})
         total = sum(need.seconds * len(need.cells) for need in self.needs)
         rows = sum(self.sizes[plan.setting(cell).id] for cell in todo)
-        count = max(min(2 * cores, total // _SHORTEST_BATCH), total / _LONGEST_BATCH, rows / _BATCH_ROWS, 1)
+        stages = len({need.task.stage for need in self.needs}) or 1
+        worthwhile = total / stages / _SHORTEST_JOB
+        count = max(min(cores, worthwhile * 2), min(4 * cores, worthwhile / 5), total / _LONGEST_BATCH, rows / _BATCH_ROWS, 1)
         count = math.ceil(count / cores) * cores if count > cores else math.ceil(count)
         works: list[dict[str, list[str]]] = []
         seconds: dict[str, float] = defaultdict(float)
