@@ -20,7 +20,9 @@ GRAPHS = {
 
 @cache
 def enron():
-    ties = pd.read_csv(Path(os.environ["RELPIPE_DATA"], "enron", "email-Enron.txt.gz"), sep="\t", comment="#", header=None)
+    ties = pd.read_csv(
+        Path(os.environ["RELPIPE_DATA"], "enron", "email-Enron.txt.gz"), sep="\t", comment="#", header=None
+    )
     return graphs.network(36_692, ties[0], ties[1])
 
 

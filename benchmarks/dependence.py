@@ -27,7 +27,10 @@ def level(*names):
         for given in ([], ["z"]):
             rng, rates = np.random.default_rng(2027), []
             for options in CELLS.values():
-                draws = (dependence(graph(name, 100 + at % 10), rng, confounding=len(given), **options) for at in range(TRIALS))
+                draws = (
+                    dependence(graph(name, 100 + at % 10), rng, confounding=len(given), **options)
+                    for at in range(TRIALS)
+                )
                 pvalues = np.array([relpipe.dependence_test(data, "x", "y", given).pvalue for data in draws])
                 rates.append(f"{100 * np.mean(pvalues <= 0.05):.1f} / {100 * np.mean(pvalues <= 0.01):.1f}")
             print(f"| {name} | {'conditional' if given else 'marginal'} | {' | '.join(rates)} |", flush=True)
@@ -43,7 +46,15 @@ def exact_hsic(x, y):
         spreads.append(1 - (kernel.sum() - size) / size / (size - 1))
     products = centred[0] * centred[1]
     mean = spreads[0] * spreads[1]
-    variance = 2 * (size - 4) * (size - 5) / (size - 1) ** 2 / (size - 2) / (size - 3) * (np.sum(products**2) - np.sum(np.diag(products) ** 2))
+    variance = (
+        2
+        * (size - 4)
+        * (size - 5)
+        / (size - 1) ** 2
+        / (size - 2)
+        / (size - 3)
+        * (np.sum(products**2) - np.sum(np.diag(products) ** 2))
+    )
     return stats.gamma.sf(products.sum() / size, mean**2 / variance, scale=variance / mean)
 
 
@@ -56,7 +67,9 @@ def power():
                 data = dependence(graph(name, at % 10, 300), rng, link=link, strength=strength)
                 pvalues = relpipe.dependence_test(data, "x", "y").pvalue, exact_hsic(data.values("x"), data.values("y"))
                 rejected.append(np.less_equal(pvalues, 0.05))
-            print(f"| {name} | {link}, {strength} | {' | '.join(f'{rate:.1%}' for rate in np.mean(rejected, axis=0))} |")
+            print(
+                f"| {name} | {link}, {strength} | {' | '.join(f'{rate:.1%}' for rate in np.mean(rejected, axis=0))} |"
+            )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,12 @@ def causallearn(rng):
         for given in ([], ["z"]):
             own = best_time(lambda: ours(nodes, edges, relpipe.dependence_test, "x", "y", given))  # noqa: B023
             theirs = best_time(lambda: CIT(nodes[["x", "y", "z"]].to_numpy(), "rcit")(0, 1, [2] * len(given)))  # noqa: B023
-            row(f"{'conditional' if given else 'marginal'} test, 100,000 nodes, {name}, autocorrelation {autocorrelation}", "RCIT", own, theirs)
+            row(
+                f"{'conditional' if given else 'marginal'} test, 100,000 nodes, {name}, autocorrelation {autocorrelation}",
+                "RCIT",
+                own,
+                theirs,
+            )
 
 
 def brainspace(rng):
@@ -48,14 +53,20 @@ def brainspace(rng):
 
     nodes, edges, ties = frames(dependence(graph("small world", 7, 5_000), rng, autocorrelation=4))
     own = best_time(lambda: ours(nodes, edges, relpipe.dependence_test, "x", "y"))
-    theirs = best_time(lambda: MoranRandomization(n_rep=199).fit(ties.toarray()).randomize(nodes.x.to_numpy()) @ nodes.y, 1)
+    theirs = best_time(
+        lambda: MoranRandomization(n_rep=199).fit(ties.toarray()).randomize(nodes.x.to_numpy()) @ nodes.y, 1
+    )
     row("marginal test, 5,000 nodes", "brainspace", own, theirs)
 
 
 def graphdml(rng):
     from graphdml import GraphData, GraphDML
 
-    for name, size, form in [(n, s, f) for s in (1_000, 10_000) for n, f in (("small world", "dissertation"), ("scale-free", "periodic"), ("blocks", "step"))]:
+    for name, size, form in [
+        (n, s, f)
+        for s in (1_000, 10_000)
+        for n, f in (("small world", "dissertation"), ("scale-free", "periodic"), ("blocks", "step"))
+    ]:
         nodes, edges, ties = frames(network_effects(graph(name, 7, size), rng, form=form, contagion=1))
 
         def own(nodes=nodes, edges=edges):
@@ -67,7 +78,13 @@ def graphdml(rng):
             return np.ptp(GraphDML(exposure="mean", random_state=0).fit(data).conf_int().to_numpy(), axis=1)
 
         widths = "interval widths " + ", ".join(f"{ratio:.2f}" for ratio in own() / theirs())
-        row(f"effects, {size:,} nodes, {name}, {form} confounding", "graphdml", best_time(own), best_time(theirs), widths)
+        row(
+            f"effects, {size:,} nodes, {name}, {form} confounding",
+            "graphdml",
+            best_time(own),
+            best_time(theirs),
+            widths,
+        )
 
 
 if __name__ == "__main__":

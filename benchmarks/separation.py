@@ -38,7 +38,9 @@ def brute_force(queries, seed):
             refuted = any(world.connects(*query) for world in worlds)
             tally.update({"queries": 1, "unrefuted": not refuted, "found": bool(answer) and not refuted})
             tally["false"] += bool(answer) and refuted
-            tally["maier false"] += refuted and bool(relpipe.d_separated(model, *query, hop_threshold=8, method="maier"))
+            tally["maier false"] += refuted and bool(
+                relpipe.d_separated(model, *query, hop_threshold=8, method="maier")
+            )
     print(f"{dict(tally)}; found {tally['found'] / tally['unrefuted']:.1%} of the unrefuted separations")
     print(f"seconds a query: median {np.median(seconds):.4f}, most {max(seconds):.2f}")
 

@@ -26,7 +26,9 @@ def oracle():
         tally["true skeleton"] += scores["skeleton_precision"] == scores["skeleton_recall"] == 1
         tally["no wrong orientation"] += scores["oriented_precision"] == 1
         tally["every reference orientation"] += set(wanted) <= set(result.oriented)
-    print(f"{dict(tally)}; {sum(seconds):.1f} s, slowest {max(seconds):.2f} s; {recorded / sum(seconds):.0f} times faster")
+    print(
+        f"{dict(tally)}; {sum(seconds):.1f} s, slowest {max(seconds):.2f} s; {recorded / sum(seconds):.0f} times faster"
+    )
 
 
 def errors(result, truth, identifiable):
@@ -46,7 +48,11 @@ def data(models=120, seed=2027):
     totals, seconds = defaultdict(Counter), defaultdict(list)
     for at in range(int(models)):
         rng = np.random.default_rng([int(seed), at])
-        options = {"entities": 1 + at % 4, "self_relationships": int(at % 3 == 0), "link": ["linear", "nonlinear"][at // 4 % 2]}
+        options = {
+            "entities": 1 + at % 4,
+            "self_relationships": int(at % 3 == 0),
+            "link": ["linear", "nonlinear"][at // 4 % 2],
+        }
         sample = drawn_model(None, rng, dependencies=int(rng.integers(2, 11)), **options)
         identifiable = relpipe.learn_structure(sample.true_model, method="rcd").oriented
         for method in ("auto", "rcd"):

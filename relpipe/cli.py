@@ -18,7 +18,9 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL.yaml", show_default=Fa
 Results = Annotated[Path, typer.Option(metavar="DIR", help="Where results and the store are kept.")]
 DataDir = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the study's files are, if not beside it.")]
 Quick = Annotated[bool, typer.Option("--quick", help="Run a sweep at the small size under its `quick` key.")]
-Methods = Annotated[list[str] | None, typer.Option("--method", metavar="[STAGE=]MODULE:FUNCTION", help="Add your own method.")]
+Methods = Annotated[
+    list[str] | None, typer.Option("--method", metavar="[STAGE=]MODULE:FUNCTION", help="Add your own method.")
+]
 Simulator = Annotated[str | None, typer.Option(metavar="MODULE:FUNCTION", help="Simulate with your own function.")]
 Given = Annotated[list[str] | None, typer.Option(metavar="VARIABLE", help="Condition on this; may be repeated.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Say what would be done, and do nothing.")]
@@ -31,7 +33,9 @@ def _version(wanted: bool) -> None:
 
 
 @app.callback()
-def _root(version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
     """Causal inference for data whose rows are linked."""
 
 
@@ -52,7 +56,9 @@ def run(
     from relpipe.pipeline.launch import launch, outcome, prepare
 
     cores = cores or ((os.cpu_count() or 1) if profile == "local" else 50)
-    schedule = prepare(study, results, data_dir, quick=quick, methods=methods or (), simulator=simulator, dry_run=dry_run)
+    schedule = prepare(
+        study, results, data_dir, quick=quick, methods=methods or (), simulator=simulator, dry_run=dry_run
+    )
     print(schedule.describe(cores), flush=True)
     if not dry_run and (schedule.is_done or launch(schedule, cores, profile, snakemake or [])):
         message, status = outcome(schedule.plan)
@@ -74,7 +80,9 @@ def check(study: StudyFile, data_dir: DataDir = None, methods: Methods = None, s
 @app.command()
 def init(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write it; - prints it.")] = Path("study.yaml"),
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to write it; - prints it.")] = Path(
+        "study.yaml"
+    ),
 ) -> None:
     """Draft a commented study from tables."""
     from relpipe.pipeline.draft import draft

@@ -65,7 +65,9 @@ def terminal_set(skeleton, path, start):
     for step in path.steps:
         ties = skeleton.ties[step.relationship]
         entity = step.start if step.to_tie else step.end
-        ends = [end for end in (0, 1) if ties.relationship.ends[end] == entity and step.role != ("target", "source")[end]]
+        ends = [
+            end for end in (0, 1) if ties.relationship.ends[end] == entity and step.role != ("target", "source")[end]
+        ]
         links = [(row, tie) for end in ends for tie, row in enumerate(ties.rows[end].tolist()) if row >= 0]
         links = links if step.to_tie else [link[::-1] for link in links]
         current = {far for near, far in links if near in current and (step.end, far) not in seen}
@@ -75,10 +77,14 @@ def terminal_set(skeleton, path, start):
 
 def ground(model, skeleton):
     graph = nx.DiGraph()
-    graph.add_nodes_from((item, row, name) for item, name in model.schema.attributes for row in range(skeleton.sizes[item]))
+    graph.add_nodes_from(
+        (item, row, name) for item, name in model.schema.attributes for row in range(skeleton.sizes[item])
+    )
     for (path, cause), effect in model.dependencies:
         for row in range(skeleton.sizes[path.base]):
-            graph.add_edges_from(((path.terminal, far, cause), (path.base, row, effect)) for far in terminal_set(skeleton, path, row))
+            graph.add_edges_from(
+                ((path.terminal, far, cause), (path.base, row, effect)) for far in terminal_set(skeleton, path, row)
+            )
     return graph
 
 
@@ -123,7 +129,9 @@ def random_query(rng, model):
     """Disjoint x, y and given, on attributes that the dependencies touch, so that few answers are trivial."""
     touched = {attribute for dependency in model.dependencies for attribute in dependency.attributes}
     base = str(rng.choice(list(model.schema.items)))
-    pool = [variable for variable in model.schema.variables(base, int(rng.integers(2, 7))) if variable.attribute in touched]
+    pool = [
+        variable for variable in model.schema.variables(base, int(rng.integers(2, 7))) if variable.attribute in touched
+    ]
     if len(pool) < 2:
         return None
     x, y, *given = (pool[at] for at in rng.permutation(len(pool))[: rng.integers(2, 7)])

@@ -1,8 +1,9 @@
 # Tables 5.2 and 5.3 and figures 5.6 to 5.8, with the dissertation's boosted trees. One fit takes about a second,
-# so this takes one trial of the grid. Its cells without hidden noise are those of chapter5_full.
+# so this takes one trial of the grid, and a part of it with the authors' hidden noise.
+# Its cells without hidden noise are those of chapter5_full.
 title: "Chapter 5: boosted trees beside auto"
 trials: 1
-quick: {nodes: 200, rewiring: 0.1, power: 1, individual: 5, peer: 5, outcome: sigmoid, contagion: 0, hidden_noise: true}
+quick: {nodes: 200, rewiring: 0.1, power: 1, individual: 5, peer: 5, outcome: sigmoid, contagion: 0}
 graph:
   - {kind: small_world, nodes: 1024, degree: 10, rewiring: [0, 0.01, 0.1, 0.15]}
   - {kind: preferential_attachment, nodes: 1024, edges: 1, power: [0.1, 0.5, 1]}
@@ -14,7 +15,7 @@ simulate:
     design: observational
     confounding: [1, 3]
     contagion: [0, 1, 2, 10]
-    hidden_noise: [false, true]
+  - {kind: network_effects, outcome: [linear, sigmoid, rbf], individual: [1, 5], peer: 5, confounding: [1, 3], contagion: [0, 1, 2, 10], hidden_noise: true}
   - {kind: network_effects, outcome: [linear, sigmoid, rbf], individual: [0, 1, 5], peer: [0, 1, 5], design: cluster, confounding: 0}
 effects:
   - {name: observed, when: {design: observational}, treatment: t, outcome: y, covariates: [c1, c2], methods: [auto, boosted]}

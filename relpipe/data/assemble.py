@@ -64,7 +64,9 @@ def _entity(name: str, spec: Mapping[str, Any], links: Mapping[str, _Link]) -> _
             f"{where} repeats the id {examples(repeated.tolist())}. Give each row its own id; if ids are unique only "
             "within a group, name the group's column under `within`."
         )
-    totals = kept[kept.astype(str).str.fullmatch(r"(?i)(grand )?totals?:?|sum|average")] if kept.dtype != "Int64" else []
+    totals = (
+        kept[kept.astype(str).str.fullmatch(r"(?i)(grand )?totals?:?|sum|average")] if kept.dtype != "Int64" else []
+    )
     if len(totals):
         raise InputError(f"{where} has a summary row, {examples(totals)}. Delete it, or leave it out with `where`.")
     foreign_keys = [key for link in links.values() if link.shares_file(spec) for key in link.columns]

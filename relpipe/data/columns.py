@@ -44,7 +44,9 @@ def decimal_mark(frame: pd.DataFrame, otherwise: str) -> str:
             words = _bare_numbers(as_text(series).dropna().str.lower())
             fits = [mark for mark, pattern in _NUMBER.items() if words.str.fullmatch(pattern).sum() > len(words) / 2]
             marks.update(fits if len(fits) == 1 else [])
-            only = [m for m in fits if (words.str.fullmatch(_NUMBER[m]) & ~words.str.fullmatch(_NUMBER[_other(m)])).any()]
+            only = [
+                m for m in fits if (words.str.fullmatch(_NUMBER[m]) & ~words.str.fullmatch(_NUMBER[_other(m)])).any()
+            ]
             marks.update(only)
     return marks.pop() if len(marks) == 1 else otherwise
 
@@ -78,7 +80,9 @@ def _read(series: pd.Series, spelling: Spelling, kind: str | None) -> Column:
             numbers[present] = typed[0]
             return Column(_finite(numbers, codes), typed[1])
     indices, levels = pd.factorize(text.mask(gaps).str.normalize("NFC"), sort=True)
-    return Column(np.where(gaps, np.nan, indices), "category", tuple(levels)) if len(levels) else Column(indices * np.nan)
+    return (
+        Column(np.where(gaps, np.nan, indices), "category", tuple(levels)) if len(levels) else Column(indices * np.nan)
+    )
 
 
 def _typed(words: pd.Series, spelling: Spelling, kind: str | None) -> tuple[np.ndarray, str] | None:

@@ -117,4 +117,8 @@ def _matrix_to_ties(frame: pd.DataFrame, file: str) -> pd.DataFrame:
     weights = read_column(flat["weight"], f"the matrix in {file}", Spelling(decimal_mark(flat, ".")), "number").values
     rows, columns = np.nonzero(np.nan_to_num(weights).reshape(cells.shape))
     ties = pd.DataFrame({"source": sources[rows], "target": cells.columns.to_numpy()[columns]})
-    return ties if np.all(np.isin(np.nan_to_num(weights), (0, 1))) else ties.assign(weight=weights[rows * cells.shape[1] + columns])
+    return (
+        ties
+        if np.all(np.isin(np.nan_to_num(weights), (0, 1)))
+        else ties.assign(weight=weights[rows * cells.shape[1] + columns])
+    )

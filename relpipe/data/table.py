@@ -37,7 +37,7 @@ class Column:
         if self.kind == "category" and not self.problem:
             raise InputError(
                 f"{name} holds text, such as {self.levels[0]!r}, where numbers are needed. "
-                f"Derive a numeric column, such as \"column == {self.levels[0]!r}\"."
+                f'Derive a numeric column, such as "column == {self.levels[0]!r}".'
             )
         return self.values
 

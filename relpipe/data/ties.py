@@ -46,7 +46,9 @@ class TieList:
         else:
             new_direction = new_pair | _starts(flipped)
             self.source.count("repeated ties merged", np.sum(~new_direction))
-            self.source.count("ties merged with the same tie listed in the other direction", np.sum(new_direction & ~new_pair))
+            self.source.count(
+                "ties merged with the same tie listed in the other direction", np.sum(new_direction & ~new_pair)
+            )
             if mutual:
                 once = 2 * new_pair.sum() - new_direction.sum()
                 self.source.count("ties listed in one direction and taken as mutual", once, once < new_pair.sum())

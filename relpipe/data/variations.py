@@ -35,4 +35,7 @@ def variations(data: Dataset, relationship: str, *, redirect: bool) -> Iterator[
         yield "only distinct ties between known, different units", reading(proper, first, second, True, directed)
     if one_entity and directed and redirect:
         yield "distinct known ties, reversed", reading(proper, second, first, True, True)
-        yield "distinct known ties, made undirected", reading(proper, np.minimum(first, second), np.maximum(first, second), True, False)
+        yield (
+            "distinct known ties, made undirected",
+            reading(proper, np.minimum(first, second), np.maximum(first, second), True, False),
+        )

@@ -45,12 +45,17 @@ def autodependence_test(data: Dataset, x: VariableLike, *, draws: int = 999, see
     statistic, pvalue = 0.0, 1.0
     if features.size:
         exact = len(rows) <= _PERMUTED_ROWS
-        all_of = np.array([agreement(features)] + [agreement(rng.permutation(features)) for _ in range(draws if exact else _FEW_DRAWS)])
+        all_of = np.array(
+            [agreement(features)]
+            + [agreement(rng.permutation(features)) for _ in range(draws if exact else _FEW_DRAWS)]
+        )
         all_of -= all_of[int(not exact) :].mean(axis=0)
         sizes = np.sum(all_of**2, axis=(1, 2))
         statistic = float(sizes[0])
         pvalue = monte_carlo_pvalue(statistic, sizes[1:]) if exact else _scaled_pvalue(all_of, features)
-    return DependenceResult(statistic, pvalue, str(own.variable), str(variable), (), "autodependence", int(rows.sum()), left_out(rows))
+    return DependenceResult(
+        statistic, pvalue, str(own.variable), str(variable), (), "autodependence", int(rows.sum()), left_out(rows)
+    )
 
 
 def _scaled_pvalue(agreements: np.ndarray, features: np.ndarray) -> float:

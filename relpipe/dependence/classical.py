@@ -49,7 +49,9 @@ def classical_test(
     first, second = kernels.centre(factor_x(x, x.raw, rows)), kernels.centre(factor_y(y, y.raw, rows))
     freedom = count - 1
     if given:
-        conditions = standardise(np.hstack([np.nan_to_num(one.means[rows] - np.nanmean(one.means, 0)) for one in given]))
+        conditions = standardise(
+            np.hstack([np.nan_to_num(one.means[rows] - np.nanmean(one.means, 0)) for one in given])
+        )
         if statistic == "pearson":
             left, rank = residualise(np.hstack([first, second]), conditions)
             first, second, freedom = left[:, : first.shape[1]], left[:, first.shape[1] :], freedom - rank
@@ -70,7 +72,9 @@ def classical_test(
             replicates = np.sum(multipliers * (products @ multipliers), axis=0)
         else:
             shuffle = _shuffle_rows if null == "permutation" else _shuffle_nodes
-            replicates = np.array([np.sum((shuffle(first, factor_x, x, rows, rng).T @ second) ** 2) for _ in range(draws)])
+            replicates = np.array(
+                [np.sum((shuffle(first, factor_x, x, rows, rng).T @ second) ** 2) for _ in range(draws)]
+            )
         pvalue = monte_carlo_pvalue(observed, replicates)
 
     if statistic == "pearson" and first.shape[1] == second.shape[1] == 1:
@@ -78,11 +82,15 @@ def classical_test(
     return kernels.alignment(first, second) if statistic == "kta" else float(observed / count**2), pvalue
 
 
-def _shuffle_rows(first: np.ndarray, _: kernels.Factor, x: Features, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _shuffle_rows(
+    first: np.ndarray, _: kernels.Factor, x: Features, rows: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     return rng.permutation(first)
 
 
-def _shuffle_nodes(_: np.ndarray, factor: kernels.Factor, x: Features, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _shuffle_nodes(
+    _: np.ndarray, factor: kernels.Factor, x: Features, rows: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Deal the known values out again, and aggregate again."""
     values, known = x.raw.copy(), ~np.isnan(x.raw[:, 0])
     values[known] = rng.permutation(values[known])

@@ -93,7 +93,9 @@ class Features:
     @property
     def total(self) -> np.ndarray:
         """The sum over the set, about the attribute's mean."""
-        return np.nan_to_num((self.means - np.nanmean(self.raw, axis=0)) * self.skeleton.counts(self.variable.path)[:, None])
+        return np.nan_to_num(
+            (self.means - np.nanmean(self.raw, axis=0)) * self.skeleton.counts(self.variable.path)[:, None]
+        )
 
     @cached_property
     def linear(self) -> np.ndarray:

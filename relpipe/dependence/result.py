@@ -27,4 +27,8 @@ class DependenceResult:
 
 
 def left_out(rows: np.ndarray) -> str:
-    return "" if rows.all() else f"{np.sum(~rows):,} of {len(rows):,} rows were left out for a gap or an empty terminal set."
+    return (
+        ""
+        if rows.all()
+        else f"{np.sum(~rows):,} of {len(rows):,} rows were left out for a gap or an empty terminal set."
+    )

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from relpipe.data.numerics import bumps, is_constant, normal_scores, orthonormaliser, principal_axes, residualise, standardise
+from relpipe.data.numerics import (
+    bumps,
+    is_constant,
+    normal_scores,
+    orthonormaliser,
+    principal_axes,
+    residualise,
+    standardise,
+)
 from relpipe.data.row_graph import RowGraph, row_graph
 from relpipe.dependence.features import Features, kernel_features
 from relpipe.dependence.tails import quadratic_form_pvalue
@@ -16,7 +24,9 @@ _ROWS_PER_COLUMN = 4
 _FLATTEN = 0.9  # evens the kernel's weights a little, in favour of curved links
 
 
-def spectral_test(x: Features, y: Features, given: list[Features], rows: np.ndarray, *, seed: int = 0) -> tuple[float, float]:
+def spectral_test(
+    x: Features, y: Features, given: list[Features], rows: np.ndarray, *, seed: int = 0
+) -> tuple[float, float]:
     graph = row_graph(x.skeleton, x.variable.path.base)
     pick = slice(None) if rows.all() else rows
     sizes = [one.sizes[pick] for one in (x, y, *given)]
@@ -33,7 +43,9 @@ def spectral_test(x: Features, y: Features, given: list[Features], rows: np.ndar
         best = pair.start + np.argmin(np.mean(np.square(standardise(residuals[:, pair]) ** 2), axis=0))
         if residuals[:, best].std() < 1e-6:
             return 0.0, 1.0
-        features.append(one.tested[pick] if one.is_discrete else one.with_members(kernel_features(residuals[:, best]), pick))
+        features.append(
+            one.tested[pick] if one.is_discrete else one.with_members(kernel_features(residuals[:, best]), pick)
+        )
         fit = np.round(targets[:, best] - residuals[:, best], 9)
         knots = min((len(basis) // _ROWS_PER_COLUMN - basis.shape[1]) // 2, int(len(basis) ** 0.25) + 2, 10)
         if knots >= 3 and not is_constant(fit):

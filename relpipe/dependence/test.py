@@ -64,8 +64,15 @@ def dependence_test(
         raise InputError("x, y and the conditions must be different variables")
     options = {name: value for name, value in (("null", null), ("draws", draws)) if value is not None}
     if method == "auto" and options:
-        raise InputError(f"'auto' draws nothing and has its own null: leave out `{next(iter(options))}`, or name a method")
-    if method == "auto" and first.attribute == second.attribute and not conditions and not (first.path.hops and second.path.hops):
+        raise InputError(
+            f"'auto' draws nothing and has its own null: leave out `{next(iter(options))}`, or name a method"
+        )
+    if (
+        method == "auto"
+        and first.attribute == second.attribute
+        and not conditions
+        and not (first.path.hops and second.path.hops)
+    ):
         return autodependence_test(data, first if first.path.hops else second, seed=seed)
     return run_test(FeatureCache(data), first, second, conditions, method, seed=seed, **options)
 

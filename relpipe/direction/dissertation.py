@@ -69,4 +69,6 @@ def _larger(pair: Pair, measure: Callable[[np.ndarray, np.ndarray], float]) -> F
 
 
 def _arrow(pair: Pair, forward: bool) -> Finding:
-    return Finding(X_CAUSES_Y, dependency=pair.forward[0]) if forward else Finding(Y_CAUSES_X, dependency=pair.backward[0])
+    return (
+        Finding(X_CAUSES_Y, dependency=pair.forward[0]) if forward else Finding(Y_CAUSES_X, dependency=pair.backward[0])
+    )

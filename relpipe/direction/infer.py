@@ -40,8 +40,14 @@ class DirectionResult:
     note: str
 
     def __repr__(self) -> str:
-        numbers = [f"{name} {value:.3g}" for name, value in (("evidence", self.evidence), ("p =", self.pvalue)) if not np.isnan(value)]
-        heading = f"{self.verdict}: {self.dependency or f'{self.x} and {self.y}'} ({', '.join([self.method, *numbers])})"
+        numbers = [
+            f"{name} {value:.3g}"
+            for name, value in (("evidence", self.evidence), ("p =", self.pvalue))
+            if not np.isnan(value)
+        ]
+        heading = (
+            f"{self.verdict}: {self.dependency or f'{self.x} and {self.y}'} ({', '.join([self.method, *numbers])})"
+        )
         return f"{heading}\n{self.note}".strip()
 
 
@@ -77,7 +83,10 @@ def infer_direction(
         if np.sum(~missing) < MIN_ROWS:
             raise InputError(f"{attribute} has only {np.sum(~missing)} values, and {MIN_ROWS} are needed")
     found = decide(pair, seed)
-    notes = [found.reason, *(f"{one.sum():,} gaps in {name} were passed over." for name, one in gaps.items() if one.any())]
+    notes = [
+        found.reason,
+        *(f"{one.sum():,} gaps in {name} were passed over." for name, one in gaps.items() if one.any()),
+    ]
     if found.dependency:
         cause, effect = found.dependency.attributes
         notes.append(

@@ -60,6 +60,10 @@ def parse_pair(data: Dataset, x: VariableLike, y: VariableLike, path: str | None
     paths = dict.fromkeys([along, along.reverse()] if along.base == along.terminal else [along])
     forward = tuple(Dependency(Variable(one, first.name), second.name) for one in paths)
     conditions = tuple(sorted({parse_variable(schema, text, along.base) for text in given}))
-    if stray := [one for one in conditions if one.path.base not in (along.base, along.terminal) or one.attribute in forward[0].attributes]:
+    if stray := [
+        one
+        for one in conditions
+        if one.path.base not in (along.base, along.terminal) or one.attribute in forward[0].attributes
+    ]:
         raise InputError(f"a covariate must be a third attribute, seen from x's or y's table, unlike {stray[0]}")
     return Pair(data, forward, tuple(one.reverse() for one in reversed(forward)), conditions)

@@ -22,7 +22,9 @@ from relpipe.relational.paths import Attribute, Dependency, Path
 
 LEVEL = 0.05
 _ORDERS = 4
-_MARGIN = 2.8  # the lead in log-likelihood for an arrow; the wrong one has it about Phi(-sqrt(2 * 2.8)) = 1% of the time
+_MARGIN = (
+    2.8  # the lead in log-likelihood for an arrow; the wrong one has it about Phi(-sqrt(2 * 2.8)) = 1% of the time
+)
 _RELATIVE_MARGIN = 0.03  # and its share of the whole gain, since on many rows any small misfit is significant
 _SURE_GAIN = 10.0
 _LINKS = [["mean"], ["mean", "square"], ["mean", "square", "curve"], ["mean", "members"]]

@@ -39,11 +39,18 @@ def _reaching(observed: Setting, wanted: Setting) -> int:
             slack = 0 if np.isin(own, (0, 1)).all() else 0.25 * own.std()
             groups = [(own >= target - slack, slice(None)), (own <= target + slack, slice(None))]
         else:
-            groups = [(own >= target.max() - 0.25 * own.std(), target > own.mean()), (own <= target.min() + 0.25 * own.std(), target <= own.mean())]
+            groups = [
+                (own >= target.max() - 0.25 * own.std(), target > own.mean()),
+                (own <= target.min() + 0.25 * own.std(), target <= own.mean()),
+            ]
     for have, want in groups:
         shares = observed.share[have]
         count = min(count, len(shares))
-        if wanted.share is not observed.share and wanted.share.size and (targets := np.broadcast_to(wanted.share[:, 0], len(observed.share))[want]).size:
+        if (
+            wanted.share is not observed.share
+            and wanted.share.size
+            and (targets := np.broadcast_to(wanted.share[:, 0], len(observed.share))[want]).size
+        ):
             low, high = (targets[0], targets[0]) if len(wanted.share) == 1 else np.quantile(targets, [0.05, 0.95])
             count = min(count, np.sum(shares[:, 0] <= low + _NEAR), np.sum(shares[:, 0] >= high - _NEAR))
     return int(count)

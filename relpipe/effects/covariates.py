@@ -90,7 +90,9 @@ def summarise(data: Dataset, variables: list[Variable], moments: int) -> list[Co
         mean = about[:, : raw.shape[1]]
         columns.append(Covariate(f"mean of {variable}", mean + (known.mean(axis=0) if len(known) else 0)))
         for order in orders[1:].tolist():
-            terms = (comb(order, k) * (about[:, [k - 1]] if k else 1) * (-mean) ** (order - k) for k in range(order + 1))
+            terms = (
+                comb(order, k) * (about[:, [k - 1]] if k else 1) * (-mean) ** (order - k) for k in range(order + 1)
+            )
             columns.append(Covariate(f"moment {order} of {variable}", np.asarray(sum(terms)), plain=False))
     return columns
 

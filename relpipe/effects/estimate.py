@@ -98,7 +98,9 @@ class EffectsResult:
         from html import escape
 
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f"<b>{escape(self._heading())}</b>{self.table.to_html(index=False, float_format='%.3g', na_rep='')}{notes}"
+        return (
+            f"<b>{escape(self._heading())}</b>{self.table.to_html(index=False, float_format='%.3g', na_rep='')}{notes}"
+        )
 
 
 def estimate_effects(
@@ -132,7 +134,11 @@ def estimate_effects(
             del options[name]
         elif isinstance(value, str) and name in ("covariates", "peer_covariates", "fixed_effects"):
             options[name] = [value]
-    chosen = choose("effects method", method, METHODS) if isinstance(method, str) else Method(partial(learners.with_regressor, method))
+    chosen = (
+        choose("effects method", method, METHODS)
+        if isinstance(method, str)
+        else Method(partial(learners.with_regressor, method))
+    )
     problem = prepare(data, Question(treatment, outcome, **options), plain=chosen.plain, adjusted=chosen.adjusted)
     rerun = partial(_rows, method=chosen, seed=seed)
     rows = rerun(problem)

@@ -24,7 +24,9 @@ def exposure_probabilities(
     counts = (ties @ _membership(clusters)).tocoo()
     degrees = np.rint(ties.sum(axis=1)).astype(int)
     others = counts.col != clusters[counts.row]
-    outside = sparse.csr_array((counts.data[others].astype(int), (counts.row[others], counts.col[others])), counts.shape)
+    outside = sparse.csr_array(
+        (counts.data[others].astype(int), (counts.row[others], counts.col[others])), counts.shape
+    )
     # The unit is exposed if fewer than this many of its peers are in clusters of the other arm.
     slack = np.ceil((1 - threshold) * degrees - 1e-9).astype(int)
     chances = np.zeros(len(degrees))
@@ -90,7 +92,9 @@ def _design(problem: Problem) -> tuple[sparse.csr_array, np.ndarray, float, floa
     if not 0 < design["probability"] < 1 or not 0.5 <= design["threshold"] < 1:
         raise InputError("the design's probability must be between 0 and 1, and its threshold from 0.5 to below 1")
     if not exposure or exposure.column or exposure.path.terminal != problem.item or problem.observed.own.shape[1] != 1:
-        raise InputError("design-based estimators need two arms, and exposure to the treatment of peers in the same table")
+        raise InputError(
+            "design-based estimators need two arms, and exposure to the treatment of peers in the same table"
+        )
     ties, treated = data.skeleton.terminal_sets(exposure.path), problem.assignment[:, 0]
     if np.any(ties.data % 1) or not np.isin(treated, (0, 1)).all():
         raise InputError("design-based estimators need unweighted ties, and a treatment of 0 or 1 for every unit")

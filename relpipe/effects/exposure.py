@@ -39,7 +39,9 @@ class Exposure:
         return f"the {words[self.kind]} of {self.column or Variable(self.path, treatment)}"
 
 
-def parse_exposure(data: Dataset, spec: str | Mapping[str, Any] | None, item: str, treatment: Variable) -> Exposure | None:
+def parse_exposure(
+    data: Dataset, spec: str | Mapping[str, Any] | None, item: str, treatment: Variable
+) -> Exposure | None:
     """Read ``none``, a kind, a path, a variable, a column of the ties, or a mapping of those."""
     if str(spec).lower() == "none" and spec is not None:
         return None

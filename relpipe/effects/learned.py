@@ -15,7 +15,9 @@ from relpipe.structure.open_edges import completions
 from relpipe.structure.result import StructureResult
 
 
-def models_to_adjust_by(data: Dataset, learned: StructureResult, options: Mapping[str, Any]) -> list[tuple[Model, list[str]]]:
+def models_to_adjust_by(
+    data: Dataset, learned: StructureResult, options: Mapping[str, Any]
+) -> list[tuple[Model, list[str]]]:
     """One completion of the learned model for each distinct adjustment set, with that set."""
     question = Question(**options)
     outcome = parse_variable(data.schema, question.outcome)
@@ -32,5 +34,7 @@ def models_to_adjust_by(data: Dataset, learned: StructureResult, options: Mappin
         else:
             found.setdefault(tuple(map(str, variables)), model)
     if not found:
-        raise InputError(f"with the learned model, {reason}. If you know better, say so in `time_order` under `structure`.")
+        raise InputError(
+            f"with the learned model, {reason}. If you know better, say so in `time_order` under `structure`."
+        )
     return [(found[variables], list(variables)) for variables in sorted(found, key=lambda one: (-len(one), one))]

@@ -46,9 +46,15 @@ def with_regressor(regressor: Any, problem: Problem, seed: int) -> Estimates:
 
     def fit(features: np.ndarray, outcome: np.ndarray) -> Predict:
         model = clone(regressor)
-        unseeded = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
+        unseeded = [
+            name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
+        ]
         model.set_params(**dict.fromkeys(unseeded, seed % 2**32)).fit(features, outcome)
-        return (lambda rows: model.predict_proba(rows) @ model.classes_) if hasattr(model, "predict_proba") else model.predict
+        return (
+            (lambda rows: model.predict_proba(rows) @ model.classes_)
+            if hasattr(model, "predict_proba")
+            else model.predict
+        )
 
     return plug_in(problem, fit, seed)
 

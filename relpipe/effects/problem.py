@@ -91,7 +91,9 @@ class Problem:
 
     def treatments(self, setting: Setting) -> np.ndarray:
         """Own treatment and exposure side by side, with a row for each unit."""
-        return np.hstack([np.broadcast_to(one, (len(self.outcome), one.shape[1])) for one in (setting.own, self.dose(setting))])
+        return np.hstack(
+            [np.broadcast_to(one, (len(self.outcome), one.shape[1])) for one in (setting.own, self.dose(setting))]
+        )
 
     def differences(self, average: Callable[[Setting], Any]) -> np.ndarray:
         """For each contrast, ``average`` of its treated setting less that of its control."""
@@ -124,7 +126,9 @@ def prepare(data: Dataset, question: Question, *, plain: bool, adjusted: bool) -
     coding = Coding(data.tables[treatment.path.terminal][treatment.name], treatment, question.levels)
 
     def setting(assignment: np.ndarray, column: Variable | None = None) -> Setting:
-        values = data.tables[column.path.terminal][column.name].as_numbers(str(column))[:, None] if column else assignment
+        values = (
+            data.tables[column.path.terminal][column.name].as_numbers(str(column))[:, None] if column else assignment
+        )
         share = data.skeleton.means(exposure.path, values) if exposure else np.empty((size, 0))
         return Setting(assignment if has_own else np.empty((size, 0)), share)
 
@@ -171,7 +175,9 @@ def prepare(data: Dataset, question: Question, *, plain: bool, adjusted: bool) -
     observed = kept(observed)
     if is_constant(values[rows]):
         raise InputError(f"the outcome {outcome} is the same for all {rows.sum():,} units")
-    if is_constant(np.hstack(observed)) or (has_own and is_constant(coding.column.values[~np.isnan(coding.column.values)])):
+    if is_constant(np.hstack(observed)) or (
+        has_own and is_constant(coding.column.values[~np.isnan(coding.column.values)])
+    ):
         raise InputError(f"the treatment {treatment} is constant: there is nothing to compare")
     contrasts = standard_contrasts(observed)
     for number, spec in enumerate(question.contrasts, 1):
@@ -216,7 +222,9 @@ def _adjustment(
     if clash := [variable for variable in variables if variable in (outcome, *treatments)]:
         raise InputError(f"{clash[0]} is the treatment or the outcome, so it cannot be a covariate")
     if question.model is not None:
-        variables = adjustment.from_model(adjustment.parse_model(data, question.model, item), treatments, outcome, variables)
+        variables = adjustment.from_model(
+            adjustment.parse_model(data, question.model, item), treatments, outcome, variables
+        )
     variables = sorted(set(variables), key=lambda variable: (variable.path.hops, variable))
     paths = [variable.path for variable in variables] + ([exposure.path] if exposure else [])
     return variables, adjustment.summarise(data, variables, question.moments) + degrees + adjustment.sizes(data, paths)

@@ -94,7 +94,9 @@ class Regression:
         directions = self.root @ (self.root.T @ weights[self.active])
         prior = self.penalty[:, None] * directions**2
         posterior = np.sum(directions * weights[self.active], axis=0)
-        estimates = np.where(prior[self.free[self.active]].sum(axis=0) > 0.1 * posterior, np.nan, self.coefficients @ weights)
+        estimates = np.where(
+            prior[self.free[self.active]].sum(axis=0) > 0.1 * posterior, np.nan, self.coefficients @ weights
+        )
         weights[:] = 0
         weights[self.active] = directions
         return estimates, self.design @ weights, self.noise * prior[~self.free[self.active]].sum(axis=0)

@@ -44,7 +44,11 @@ def smooth(problem: Problem, seed: int) -> Estimates:
     score = np.sum(parts[len(own) :], axis=0)
     kept = set(first.owner[first.active])
     # The penalties stay as they are. Tuned again, these blocks would give way to the score that they made.
-    basis = [one._replace(least=first.penalties[at], most=first.penalties[at]) for at, one in enumerate(basis, len(own)) if at in kept]
+    basis = [
+        one._replace(least=first.penalties[at], most=first.penalties[at])
+        for at, one in enumerate(basis, len(own))
+        if at in kept
+    ]
     if count >= _TREE_ROWS and has_structure(leading[some], first.residual):
         trees = Trees(np.column_stack([covariates, score]), seed)
         learned = trees.predict(problem.outcome - np.sum(parts[: len(own)], axis=0), 100)
@@ -65,14 +69,19 @@ def _most_relevant(covariates: np.ndarray, treatments: np.ndarray, outcome: np.n
     left = standardise(residualise(targets[:, -1:], np.hstack([covariates, targets[:, :-1]]))[0])
     targets = np.hstack([targets, left])
     shapes = (covariates, standardise(np.abs(covariates)), standardise(np.sign(covariates) - covariates * 0.8))
-    return np.sort(np.argsort(-sum(np.sum((shape.T @ targets) ** 2, axis=1) for shape in shapes), kind="stable")[:_EXPANDED])
+    return np.sort(
+        np.argsort(-sum(np.sum((shape.T @ targets) ** 2, axis=1) for shape in shapes), kind="stable")[:_EXPANDED]
+    )
 
 
 def _expansion(chosen: np.ndarray, leading: np.ndarray) -> list[Block]:
     first, second = np.transpose(list(combinations_with_replacement(range(leading.shape[1]), 2)))
     products = (chosen.T[first] * chosen.T[second]).T
     varied = [column for column in leading.T if few_levels(column, 2) is None]
-    return [Block(products), *(Block(bumps(column, _KNOTS + 2 * (len(column) > 600) + 2 * (len(column) > 1500))) for column in varied)]
+    return [
+        Block(products),
+        *(Block(bumps(column, _KNOTS + 2 * (len(column) > 600) + 2 * (len(column) > 1500))) for column in varied),
+    ]
 
 
 class Response:
@@ -129,7 +138,11 @@ def _curve(observed: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Smooth steps and a bend over the observed range of the first arm. Unlike polynomials, they level off beyond it."""
     if not observed.size or few_levels(observed[:, 0], 2) is not None:
         return lambda values: np.empty((len(values), 0))
-    low, high = np.quantile(observed[:, 0], [0.001, 0.999]) if len(observed) > 5_000 else (observed[:, 0].min(), observed[:, 0].max())
+    low, high = (
+        np.quantile(observed[:, 0], [0.001, 0.999])
+        if len(observed) > 5_000
+        else (observed[:, 0].min(), observed[:, 0].max())
+    )
     centres, width = np.linspace(low, high, _KNOTS + 1)[1:-1], max(high - low, 1e-12) / _KNOTS
 
     def columns(values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,9 @@ class Trees:
         self.folds = [np.sort(order[fold::_FOLDS]) for fold in range(_FOLDS)]
         self.sample = np.sort(order[:_MAX_TRAINING_ROWS])
         self.fold_of_sample = np.argsort(order)[self.sample] % _FOLDS
-        self.binned = lightgbm.Dataset(covariates[self.sample], np.zeros(len(self.sample)), params=_PARAMETERS).construct()
+        self.binned = lightgbm.Dataset(
+            covariates[self.sample], np.zeros(len(self.sample)), params=_PARAMETERS
+        ).construct()
 
     def predict(self, target: np.ndarray, rounds: int, start: np.ndarray | None = None) -> np.ndarray:
         """Each fold's predictions from the other folds, stopped when they no longer improve."""
@@ -68,7 +70,9 @@ def has_structure(covariates: np.ndarray, residual: np.ndarray) -> bool:
 
 def _best_corner(sums: np.ndarray, squares: np.ndarray, diagonal: bool) -> float:
     if diagonal:  # the splines have absorbed a step's broad shape, and left a jump from one bin to the next
-        return float(np.max(np.diff(np.diag(sums)) ** 2 / (np.diag(squares)[1:] + np.diag(squares)[:-1] + 1e-300))) * 1.3
+        return (
+            float(np.max(np.diff(np.diag(sums)) ** 2 / (np.diag(squares)[1:] + np.diag(squares)[:-1] + 1e-300))) * 1.3
+        )
     totals = np.array([sums, squares]).cumsum(axis=1).cumsum(axis=2)
     share = totals[1] / totals[1, -1, -1]
     rows, columns = share[:, -1:], share[-1:]

@@ -16,13 +16,19 @@ from relpipe.report.page import safe_csv
 from relpipe.simulate.designs import assign, three_net
 
 
-def write_assignment(study: Path, data_dir: Path | None, relationship: str | None, probability: float, output: Path) -> str:
+def write_assignment(
+    study: Path, data_dir: Path | None, relationship: str | None, probability: float, output: Path
+) -> str:
     if output.exists():
-        raise InputError(f"{output} exists already, and an assignment is never overwritten. Name another with --output.")
+        raise InputError(
+            f"{output} exists already, and an assignment is never overwritten. Name another with --output."
+        )
     data, spec = load_dataset(study, data_dir), load_study(study).spec
     networks = {name: one.ends[0] for name, one in data.schema.relationships.items() if one.ends[0] == one.ends[1]}
     if not relationship and len(networks) != 1:
-        raise InputError(f"name one relationship that ties an entity to itself with --relationship: {examples(networks)}")
+        raise InputError(
+            f"name one relationship that ties an entity to itself with --relationship: {examples(networks)}"
+        )
     name = find_name("network", relationship or next(iter(networks)), networks)
     rng = np.random.default_rng(spec.seed)
     clusters = three_net(data.skeleton.terminal_sets(parse_path(data.schema, name, networks[name])), rng)

@@ -17,7 +17,9 @@ from relpipe.pipeline.links import Entity, Link, Survey, survey
 
 def draft(files: Sequence[Path], folder: Path) -> str:
     found = survey(files)
-    lines = ["# A relpipe study. Settle each line marked CHOOSE, then run `relpipe check` and `relpipe run` on this file."]
+    lines = [
+        "# A relpipe study. Settle each line marked CHOOSE, then run `relpipe check` and `relpipe run` on this file."
+    ]
     lines += [*(f"# {note}" for note in found.notes), "seed: 0", "data:", "  entities:"]
     for entity in found.entities:
         lines += _entity(entity, folder)
@@ -29,7 +31,15 @@ def draft(files: Sequence[Path], folder: Path) -> str:
 
 
 def _quoted(text: object) -> str:
-    plain = re.fullmatch(r"[A-Za-z_][\w./-]*", str(text), re.ASCII) and str(text).lower() not in ("true", "false", "null", "yes", "no", "on", "off")
+    plain = re.fullmatch(r"[A-Za-z_][\w./-]*", str(text), re.ASCII) and str(text).lower() not in (
+        "true",
+        "false",
+        "null",
+        "yes",
+        "no",
+        "on",
+        "off",
+    )
     return str(text) if plain else json.dumps(str(text), ensure_ascii=not str(text).isprintable())
 
 
@@ -66,7 +76,12 @@ def _columns(owner: Entity | Link) -> Iterator[str]:
             facts.append(f"{known.min():g} to {known.max():g}")
             rest = known[(known != known.min()) & (known != known.max())]
             codes = [code for code in (-9, -99, -999, -9999, 99, 999, 9999) if code in (known.min(), known.max())]
-            if codes and len(rest) and np.abs(rest).max() < abs(codes[0]) * (0.5 if codes[0] > 0 else np.inf) and rest.min() >= 0:
+            if (
+                codes
+                and len(rest)
+                and np.abs(rest).max() < abs(codes[0]) * (0.5 if codes[0] > 0 else np.inf)
+                and rest.min() >= 0
+            ):
                 facts.append(f"CHOOSE: if {codes[0]} means a gap, add `missing: [{codes[0]}]` beside `file`")
         yield f"        {_quoted(name)}: {column.kind}{_comment(', '.join(facts)) if facts else ''}"
 
@@ -75,7 +90,11 @@ def _entity(entity: Entity, folder: Path) -> Iterator[str]:
     if not entity.table:
         yield f"    {entity.name}: {{}}  # no table of its own: it is the ids that its ties name"
         return
-    yield from [f"    {entity.name}:", _file(entity, folder), f"      id: {_quoted(entity.id)}{_comment(f'{len(entity.ids):,} rows')}"]
+    yield from [
+        f"    {entity.name}:",
+        _file(entity, folder),
+        f"      id: {_quoted(entity.id)}{_comment(f'{len(entity.ids):,} rows')}",
+    ]
     if entity.within:
         yield f"      within: {_quoted(entity.within)}  # ids repeat, but not within one of these"
     yield from _columns(entity)
@@ -107,7 +126,11 @@ def _link(link: Link, folder: Path) -> Iterator[str]:
 def _questions(found: Survey) -> Iterator[str]:
     owners: list[Entity | Link] = [*found.entities, *found.links]
     numeric = {
-        owner.name: [name for name in usable_columns(owner) if owner.table and owner.table.source.column(name).kind in ("number", "boolean")]
+        owner.name: [
+            name
+            for name in usable_columns(owner)
+            if owner.table and owner.table.source.column(name).kind in ("number", "boolean")
+        ]
         for owner in owners
     }
     main = max(owners, key=lambda owner: len(numeric[owner.name]))
@@ -115,7 +138,11 @@ def _questions(found: Survey) -> Iterator[str]:
     if not names or not main.table:
         yield "# The tables hold no numeric column to ask about. Add one, or make one with `derive`."
         return
-    binary = [name for name in names if (levels := few_levels(main.table.source.column(name).numbers, 2)) is not None and len(levels) == 2]
+    binary = [
+        name
+        for name in names
+        if (levels := few_levels(main.table.source.column(name).numbers, 2)) is not None and len(levels) == 2
+    ]
     treatment = (binary or names)[0]
     outcome, *others = [name for name in reversed(names) if name != treatment] or [treatment]
 
@@ -125,7 +152,11 @@ def _questions(found: Survey) -> Iterator[str]:
     network = next((link.name for link in found.links if link.between[0][1] is link.between[1][1] is main), None)
     yield "# CHOOSE your questions. These show the form, with columns picked blindly; take away the # to use one."
     yield "dependence:"
-    yield f"  - {{x: {full(outcome)}}}  # are linked rows alike in this?" if found.links else f"  - {{x: {full(treatment)}, y: {full(outcome)}}}"
+    yield (
+        f"  - {{x: {full(outcome)}}}  # are linked rows alike in this?"
+        if found.links
+        else f"  - {{x: {full(treatment)}, y: {full(outcome)}}}"
+    )
     if network:
         yield f"# - {{x: {_quoted(f'{network}.{treatment}')}, y: {full(outcome)}}}  # does the peers' x go with own y?"
         yield f"# direction:\n#   - {{x: {full(treatment)}, y: {full(outcome)}, path: {network}}}"

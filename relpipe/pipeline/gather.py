@@ -34,19 +34,25 @@ def gather(plan: Plan, store: Store) -> dict[str, pd.DataFrame]:
                     frame = _labelled(part.to_pandas(use_threads=False), task)
                     pieces[name].append(frame.assign(stage=task.stage) if name == "notes" else frame)
             if task.function == "run" and task.stage in _ALWAYS and task.stage not in pieces:
-                pieces[task.stage].append(_labelled(pd.DataFrame(columns=["cell", *_ALWAYS[task.stage]]).astype(_ALWAYS[task.stage]), task))
+                pieces[task.stage].append(
+                    _labelled(pd.DataFrame(columns=["cell", *_ALWAYS[task.stage]]).astype(_ALWAYS[task.stage]), task)
+                )
         if lost := [cell for cell in cells if cell not in found]:
             reasons = [errors.get((task.key, cell), "its stored result is gone") for cell in lost]
             failed = _labelled(pd.DataFrame({"cell": lost, "error": reasons}), task)
             if task.stage != "graphs":
-                pieces["failures"].append(failed.assign(stage=task.stage, error=[_root(plan, errors, c, e) for c, e in zip(lost, reasons)]))
+                pieces["failures"].append(
+                    failed.assign(stage=task.stage, error=[_root(plan, errors, c, e) for c, e in zip(lost, reasons)])
+                )
             if task.function == "run" and task.stage not in ("graphs", "data"):
                 pieces[task.stage].append(failed)
     tables = {name: _tidy(plan, pd.concat(pieces.pop(name), ignore_index=True)) for name in list(pieces)}
     if "pvalue" in tables.get("dependence", ()):
         tests = tables["dependence"]
         several = tests.duplicated(["cell", "method"], keep=False) & tests.pvalue.notna()
-        adjusted = tests[several].groupby(["cell", "method"], observed=True).pvalue.transform(lambda own: holm(own.to_numpy()))
+        adjusted = (
+            tests[several].groupby(["cell", "method"], observed=True).pvalue.transform(lambda own: holm(own.to_numpy()))
+        )
         tests.insert(tests.columns.get_loc("pvalue") + 1, "pvalue_adjusted", tests.pvalue.mask(several, adjusted))
     return tables if plan.is_sweep else {name: table.drop(columns="cell") for name, table in tables.items()}
 
@@ -68,7 +74,10 @@ def _errors(plan: Plan) -> dict[tuple[str, str], str]:
     errors = {}
     for receipt in Path(plan.folder).glob("*/[0-9]*.parquet"):
         table = pq.ParquetFile(receipt).read()
-        errors |= {(row["key"], row["cell"]): row["error"] for row in table.filter(pc.not_equal(table["error"], "")).to_pylist()}
+        errors |= {
+            (row["key"], row["cell"]): row["error"]
+            for row in table.filter(pc.not_equal(table["error"], "")).to_pylist()
+        }
     return errors
 
 
@@ -82,7 +91,10 @@ def _split(table: pa.Table, main: str) -> dict[str, pa.Table]:
         return {main: table} if len(table) else {}
     names = pc.fill_null(table["table"], main)
     parts = {name: table.filter(pc.equal(names, name)).drop_columns("table") for name in names.unique().to_pylist()}
-    return {name: part.select([at for at, one in enumerate(part.columns) if one.null_count < len(part)]) for name, part in parts.items()}
+    return {
+        name: part.select([at for at, one in enumerate(part.columns) if one.null_count < len(part)])
+        for name, part in parts.items()
+    }
 
 
 def _labelled(frame: pd.DataFrame, task: Task) -> pd.DataFrame:

@@ -37,7 +37,9 @@ def settings(study: Study, simulator: Plugin | None) -> list[Setting]:
     """Every setting once, in an order that the order of the axes does not change."""
     spec = study.spec
     grids = {"graph": _as_grids(spec.graph), "simulate": _as_grids(spec.simulate)}
-    sizes = [sum(prod(len(_options(value)) for value in grid.values()) for grid in part) or 1 for part in grids.values()]
+    sizes = [
+        sum(prod(len(_options(value)) for value in grid.values()) for grid in part) or 1 for part in grids.values()
+    ]
     if (cells := prod(sizes) * spec.trials) > MAX_CELLS:
         raise LimitError(
             f"{study.path.name} has {prod(sizes):,} settings and {spec.trials:,} trials: {cells:,} cells, past the "
@@ -59,7 +61,8 @@ def settings(study: Study, simulator: Plugin | None) -> list[Setting]:
             digest([graph and graph.recipe.id, simulation.recipe.id]),
             graph.recipe if graph else None,
             simulation.recipe,
-            labels("graph", graph, graph_axes, simulate_axes) | labels("simulate", simulation, simulate_axes, graph_axes),
+            labels("graph", graph, graph_axes, simulate_axes)
+            | labels("simulate", simulation, simulate_axes, graph_axes),
         )
         for graph in graphs or [None]
         for simulation in simulations
@@ -105,7 +108,9 @@ def _choices(
     return list(found.values())
 
 
-def _choice(study: Study, section: str, kind: str, options: dict[str, Any], plugin: Plugin | None, function: Any) -> _Choice:
+def _choice(
+    study: Study, section: str, kind: str, options: dict[str, Any], plugin: Plugin | None, function: Any
+) -> _Choice:
     known, open_ended = _parameters(plugin.load() if plugin else function)
     if isinstance(options.get("model"), str) and not plugin:
         options["model"] = read_yaml(study.data_dir / options["model"])
@@ -115,9 +120,13 @@ def _choice(study: Study, section: str, kind: str, options: dict[str, Any], plug
         try:
             options[key] = known[key][1].validate_python(value) if key in known else value
         except ValidationError as error:
-            raise InputError(f"{section}.{key}: {error.errors()[0]['msg'].replace('Input', 'it')}, not {value!r}") from None
+            raise InputError(
+                f"{section}.{key}: {error.errors()[0]['msg'].replace('Input', 'it')}, not {value!r}"
+            ) from None
     defaults = {key: default for key, (default, _) in known.items()}
-    if missing := [key for key, default in defaults.items() if default is inspect.Parameter.empty and key not in options]:
+    if missing := [
+        key for key, default in defaults.items() if default is inspect.Parameter.empty and key not in options
+    ]:
         raise InputError(f"{section} kind {kind!r} needs the key {missing[0]!r}")
     values = {"kind": kind, **defaults, **options}
     # A default is left out of the identity, or making an axis of it would change the cells that exist.
@@ -138,5 +147,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[dict[str, tuple[Any, Type
     names = [one.name for one in parameters]
     hints = typing.get_type_hints(function)
     options = parameters[names.index("rng") + 1 if "rng" in names else 2 :]
-    known = {one.name: (one.default, TypeAdapter(hints.get(one.name, Any))) for one in options if one.kind != one.VAR_KEYWORD}
+    known = {
+        one.name: (one.default, TypeAdapter(hints.get(one.name, Any))) for one in options if one.kind != one.VAR_KEYWORD
+    }
     return known, len(known) < len(options)

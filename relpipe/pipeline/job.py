@@ -14,11 +14,11 @@ from functools import cache
 from pathlib import Path
 
 from relpipe.errors import InputError, UnknownNameError
+from relpipe.pipeline.keys import file_digest
 from relpipe.pipeline.plan import ERROR_FILE, Plan
 from relpipe.pipeline.plugins import stage_code
 from relpipe.pipeline.runner import Runner
 from relpipe.pipeline.store import Rows, Store, scratch, to_table, write_parquet
-
 
 
 def run_batch(plan: Plan, stage: str, batch: str) -> Rows:
@@ -45,9 +45,11 @@ def run_batch(plan: Plan, stage: str, batch: str) -> Rows:
     seconds: dict[str, float] = defaultdict(float)
     for cell in wanted if stage == "graphs" else sorted(wanted, key=plan.graph_cell):
         for task in map(plan.by_key.__getitem__, wanted[cell]):
-            start, error = time.perf_counter(), ""
+            spent, error = 0.0, ""
             try:
-                done[task.key][cell] = runner.compute(task, cell)
+                compute, start = runner.prepared(task, cell), time.process_time()
+                done[task.key][cell] = compute()
+                spent = time.process_time() - start
             except (Exception, SystemExit) as failure:
                 # A sweep goes on past a bad cell. A wrong name, or a fault in the user's own data, ends the run.
                 if isinstance(failure, UnknownNameError) or (isinstance(failure, InputError) and not plan.is_sweep):
@@ -56,17 +58,26 @@ def run_batch(plan: Plan, stage: str, batch: str) -> Rows:
                     raise
                 traceback.print_exc()
                 error = f"{type(failure).__name__}: {failure}"
-            receipt.append({"key": task.key, "cell": cell, "seconds": time.perf_counter() - start, "error": error})
-            seconds[task.key] += time.perf_counter() - start
+            receipt.append({"key": task.key, "cell": cell, "seconds": spent, "error": error})
+            seconds[task.key] += spent
 
     for task in tasks:
-        recipes = [runner.recipe(task, cell) for cell in work[task.key]]
-        simulators = {one.plugin: one.code for one in recipes if one.plugin and stage in ("graphs", "data")}
-        if stage_code(stage, task.plugin) != task.parts["code"] or any(one.code() != code for one, code in simulators.items()):
-            raise InputError(f"the code of {task.label} changed during the run. Run the same command again.")
+        recipes = {one.id: one for one in (runner.recipe(task, cell) for cell in work[task.key])}.values()
+        files = {Path(file): value for recipe in recipes for file, value in recipe.hashes.items()}
+        changed = [f"the code of {task.label}"] * (stage_code(stage, task.plugin) != task.parts["code"])
+        if stage in ("graphs", "data"):
+            changed += [file.name for file, value in files.items() if file_digest(file) != value]
+            changed += [
+                plugin.target
+                for plugin, code in {one.plugin: one.code for one in recipes}.items()
+                if plugin and plugin.code() != code
+            ]
+        if changed:
+            raise InputError(f"{changed[0]} changed during the run. Run the same command again.")
         if done[task.key]:
-            inputs = {Path(file).name: value for recipe in recipes for file, value in recipe.hashes.items()}
-            store.write(task, done.pop(task.key), seconds[task.key], inputs)
+            store.write(
+                task, done.pop(task.key), seconds[task.key], {file.name: value for file, value in files.items()}
+            )
     return receipt
 
 

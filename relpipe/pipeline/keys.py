@@ -44,7 +44,11 @@ def code_digest(module: str, root: Path = _PACKAGE_ROOT, package: str = "relpipe
 
 def _source(root: Path, module: str) -> Path | None:
     stem = root.joinpath(*module.split("."))
-    return next((file for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.is_file()), None) if module else None
+    return (
+        next((file for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.is_file()), None)
+        if module
+        else None
+    )
 
 
 @cache

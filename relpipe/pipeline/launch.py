@@ -48,7 +48,10 @@ def outcome(plan: Plan) -> tuple[str, int]:
     report = plan.output / "report.html"
     if failed := read_manifest(plan.output).get("failed"):
         failures = plan.output / "failures.parquet"
-        return f"Failed cells: {failed:,}. Their errors are in {failures}; the next run tries them again.\nReport: {report}", 1
+        return (
+            f"Failed cells: {failed:,}. Their errors are in {failures}; the next run tries them again.\nReport: {report}",
+            1,
+        )
     return f"Report: {report}", 0
 
 
@@ -86,8 +89,12 @@ def _show_progress(plan: Plan, process: subprocess.Popen[bytes]) -> None:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     receipts = [Path(plan.folder, name) for name in [*Run(plan).receipts(), "report/all.parquet"]]
-    groups = {stage: own for stage in [*STAGES, "report"] if (own := [one for one in receipts if one.parent.name == stage])}
-    with Progress("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True)) as bars:
+    groups = {
+        stage: own for stage in [*STAGES, "report"] if (own := [one for one in receipts if one.parent.name == stage])
+    }
+    with Progress(
+        "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True)
+    ) as bars:
         ids = {stage: bars.add_task(stage, total=len(own)) for stage, own in groups.items()}
         running = True
         while running:

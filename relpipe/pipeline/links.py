@@ -16,7 +16,9 @@ from relpipe.data.source import Source
 from relpipe.errors import InputError, examples
 
 _ID = re.compile(r"(?i:(^|[\W_])(id|key|code|name|node|no)$)|[a-z](Id|ID)$")
-_END = re.compile(r"(?i)source|target|from|to|ego|alter|sender|receiver|src|dst|column[12]|(from|to)?_?node_?(id|[12ab])?|[ijuv]")
+_END = re.compile(
+    r"(?i)source|target|from|to|ego|alter|sender|receiver|src|dst|column[12]|(from|to)?_?node_?(id|[12ab])?|[ijuv]"
+)
 _NUMBERED = re.compile(r"(.*?\D)[ _]?\d+")
 
 
@@ -58,7 +60,10 @@ class Survey:
     notes: list[str] = field(default_factory=list)
 
     def new_name(self, text: str) -> str:
-        name = re.sub(r"\W+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text), flags=re.ASCII).lower().strip("_0123456789") or "table"
+        name = (
+            re.sub(r"\W+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text), flags=re.ASCII).lower().strip("_0123456789")
+            or "table"
+        )
         while name in {one.name for one in [*self.entities, *self.links]} | {"true", "false", "null", "none"}:  # type: ignore[attr-defined]
             name += "_link"
         return name
@@ -73,9 +78,13 @@ def survey(files: Sequence[Path]) -> Survey:
             others.append(table)
             continue
         own = table.source.ids(key, within)
-        twin = next((one for one in found.entities if one.id == key and _stem(key) and _share(own, one.ids) > 0.9), None)
+        twin = next(
+            (one for one in found.entities if one.id == key and _stem(key) and _share(own, one.ids) > 0.9), None
+        )
         if twin:
-            found.notes.append(f"{_stem_of_file(table.path)} has more columns of {twin.name}, under the same ids, and is left out. Join the two files to use it.")
+            found.notes.append(
+                f"{_stem_of_file(table.path)} has more columns of {twin.name}, under the same ids, and is left out. Join the two files to use it."
+            )
         else:
             name = found.new_name(_stem(key) if len(_stem(key)) > 2 and _ID.search(key) else _stem_of_file(table.path))
             found.entities.append(Entity(name, own, table, key, within))
@@ -102,7 +111,9 @@ def _read(path: Path) -> list[Table]:
                 column = table.source.ids(name, None)
             except InputError:
                 continue
-            if column.nunique() > 1 and (column.dtype == "Int64" or table.source.column(name).kind == "category" or _ID.search(name)):
+            if column.nunique() > 1 and (
+                column.dtype == "Int64" or table.source.column(name).kind == "category" or _ID.search(name)
+            ):
                 table.keys[name] = column
     return tables
 
@@ -133,7 +144,13 @@ def _own_id(table: Table, tables: Sequence[Table]) -> tuple[str | None, str | No
         for group in whole:
             is_shared = len(tables) == 1 or any(group in other.keys for other in tables if other is not table)
             is_small = whole[group].nunique() <= min(whole[key].nunique() * 5, len(whole[key]) / 4)
-            if group != key and is_shared and is_small and not _ID.search(group) and table.source.ids(key, group).is_unique:
+            if (
+                group != key
+                and is_shared
+                and is_small
+                and not _ID.search(group)
+                and table.source.ids(key, group).is_unique
+            ):
                 return key, group
     return None, None
 
@@ -162,15 +179,26 @@ def _foreign_keys(found: Survey, entity: Entity) -> None:
     taken = [entity.id]
     for stem, names in families.items():
         if len(names) > 1:
-            wide = [name for name in table.source.frame.columns if (match := _NUMBERED.fullmatch(name)) and match[1].strip(" _") == stem]
+            wide = [
+                name
+                for name in table.source.frame.columns
+                if (match := _NUMBERED.fullmatch(name)) and match[1].strip(" _") == stem
+            ]
             found.links.append(Link(found.new_name(stem), table, [(entity.id, entity), (stem, entity)], wide=wide))
             taken += wide
     for name, column in table.keys.items():
         if name not in taken and name != entity.within and (_ID.search(name) or column.dtype != "Int64"):
             if target := _target(found, table, name, column.dtype == "Int64"):
                 stem = _stem(name) if len(_stem(name)) > 2 else name
-                label = stem if found.new_name(stem) == found.new_name(stem).removesuffix("_link") and not stem.lower() + "s" in {e.name for e in found.entities} else f"{entity.name}_{stem}"
-                found.links.append(Link(found.new_name(label), table, [(entity.id, entity), (name, target)], is_foreign_key=True))
+                label = (
+                    stem
+                    if found.new_name(stem) == found.new_name(stem).removesuffix("_link")
+                    and not stem.lower() + "s" in {e.name for e in found.entities}
+                    else f"{entity.name}_{stem}"
+                )
+                found.links.append(
+                    Link(found.new_name(label), table, [(entity.id, entity), (name, target)], is_foreign_key=True)
+                )
             if target or re.search(r"(?i:[\W_]id)$|[a-z](Id|ID)$", name):
                 taken += [name] * bool(target or column.nunique() > 50)
     entity.columns = [name for name in table.source.frame.columns if name not in taken]
@@ -197,10 +225,14 @@ def _tie_table(found: Survey, table: Table) -> None:
                 label = "node" if _END.fullmatch(name) or not _stem(name) else _stem(name)
                 target = next((one for one in found.entities if not one.table and one.id == label), None)
                 if not target:
-                    found.entities.append(target := Entity(found.new_name(label), ids.gather([table.keys[name]]), id=label))
+                    found.entities.append(
+                        target := Entity(found.new_name(label), ids.gather([table.keys[name]]), id=label)
+                    )
             ends += [(name, target)] if target else []
     if len(ends) < 2:
-        found.notes.append(f"{_stem_of_file(table.path)} is left out: it has neither a column of distinct ids nor two columns of known ones.")
+        found.notes.append(
+            f"{_stem_of_file(table.path)} is left out: it has neither a column of distinct ids nor two columns of known ones."
+        )
         return
     order = list(table.source.frame.columns)
     ends.sort(key=lambda end: order.index(end[0]))
@@ -211,12 +243,20 @@ def _tie_table(found: Survey, table: Table) -> None:
 def _measure(link: Link) -> None:
     (first, start), (second, end) = link.between
     near = link.table.source.ids(first, start.within if start.within in link.table.keys else None)
-    fars = [link.table.source.ids(name, end.within if end.within in link.table.keys else None) for name in link.wide or [second]]
+    fars = [
+        link.table.source.ids(name, end.within if end.within in link.table.keys else None)
+        for name in link.wide or [second]
+    ]
     near, far = pd.concat([near.astype("string")] * len(fars)), pd.concat([one.astype("string") for one in fars])
     if link.wide:
         near, far = near[far.notna().to_numpy()], far.dropna()
-    lost = [(ids.locate(own, entity.ids) < 0) & (own.isna().to_numpy() | bool(entity.table)) for own, entity in ((near, start), (far, end))]
+    lost = [
+        (ids.locate(own, entity.ids) < 0) & (own.isna().to_numpy() | bool(entity.table))
+        for own, entity in ((near, start), (far, end))
+    ]
     link.unmatched = int(np.sum(lost[0] | lost[1]))
     link.strangers = examples(pd.concat([near[lost[0]], far[lost[1]]]).value_counts().index[:3])
     if start is end:
-        link.mirrored = float(pd.MultiIndex.from_arrays([far, near]).isin(pd.MultiIndex.from_arrays([near, far])).mean())
+        link.mirrored = float(
+            pd.MultiIndex.from_arrays([far, near]).isin(pd.MultiIndex.from_arrays([near, far])).mean()
+        )

@@ -35,7 +35,11 @@ def own_recipe(study: Study) -> Recipe:
     files = {entry["file"] for part in spec.values() for entry in part.values() if "file" in entry}
     hashes = {name: file_digest(require_file(study.data_dir / name)) for name in sorted(files)}
     # The order of `between` and of `derive` has meaning, so it is part of the identity.
-    orders = [[list(entry.get(key, ())) for key in ("between", "derive")] for part in spec.values() for _, entry in sorted(part.items())]
+    orders = [
+        [list(entry.get(key, ())) for key in ("between", "derive")]
+        for part in spec.values()
+        for _, entry in sorted(part.items())
+    ]
     identity = digest([spec, orders, hashes])
     located = {str(study.data_dir / name): value for name, value in hashes.items()}
     return Recipe(identity, identity, "tables", {**spec, "folder": str(study.data_dir)}, hashes=located)

@@ -57,7 +57,9 @@ class Task:
 
     @property
     def label(self) -> str:
-        return ", ".join(filter(None, [self.stage, self.analysis, self.method, self.function * (self.function != "run")]))
+        return ", ".join(
+            filter(None, [self.stage, self.analysis, self.method, self.function * (self.function != "run")])
+        )
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,9 @@ class Plan:
 
         saved = json.loads(Path(folder, "plan.json").read_text())
         saved["settings"] = [
-            Setting(one["id"], one["graph"] and Recipe(**plugged(one["graph"])), Recipe(**plugged(one["data"])), one["axes"])
+            Setting(
+                one["id"], one["graph"] and Recipe(**plugged(one["graph"])), Recipe(**plugged(one["data"])), one["axes"]
+            )
             for one in saved["settings"]
         ]
         saved["tasks"] = [Task(**plugged(one)) for one in saved["tasks"]]

@@ -28,14 +28,19 @@ def prune(results: Path, dry_run: bool) -> tuple[int, int]:
             used.update(store.root / name for name in content["shards"])
         runs = sorted(store.lock_file.parent.glob("run-*"), key=lambda folder: folder.stat().st_mtime)
         unfinished = {plan.name: plan for plan in map(_unfinished, runs) if plan}
-        used.update(path for plan in unfinished.values() for task in plan.tasks for path in store.folder(task).glob("*.parquet"))
+        used.update(
+            path for plan in unfinished.values() for task in plan.tasks for path in store.folder(task).glob("*.parquet")
+        )
         unused = [path for path in store.root.glob("*/*/*") if path not in used]
         freed = len(unused), sum(path.stat().st_size for path in unused)
         if not dry_run:
             for path in unused:
                 path.unlink()
             kept = {Path(plan.folder).name for plan in unfinished.values()}
-            for folder in [*(run for run in runs if run.name not in kept), *(key for key in store.root.glob("*/*") if not any(key.iterdir()))]:
+            for folder in [
+                *(run for run in runs if run.name not in kept),
+                *(key for key in store.root.glob("*/*") if not any(key.iterdir())),
+            ]:
                 shutil.rmtree(folder)
     return freed
 
@@ -48,4 +53,8 @@ def _unfinished(folder: Path) -> Plan | None:
         return None
     manifest = folder.parents[1] / plan.name / "manifest.json"
     is_over = not plan.batches or (folder / "report").exists()
-    return None if is_over or (manifest.exists() and manifest.stat().st_mtime > (folder / "plan.json").stat().st_mtime) else plan
+    return (
+        None
+        if is_over or (manifest.exists() and manifest.stat().st_mtime > (folder / "plan.json").stat().st_mtime)
+        else plan
+    )

@@ -58,7 +58,9 @@ def publish(plan: Plan) -> Rows:
             arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
             write_parquet(arrow, ready / f"{name}.parquet", options=options, inputs=inputs, seed=plan.seed)
         files = {name: file_digest(ready / name) for name in [*texts, *(f"{name}.parquet" for name in tables)]}
-        (ready / "manifest.json").write_text(json.dumps(_manifest(plan, store, tables.get("failures"), files), indent=1))
+        (ready / "manifest.json").write_text(
+            json.dumps(_manifest(plan, store, tables.get("failures"), files), indent=1)
+        )
         _swap_in(ready, plan, [*files, "manifest.json"])
     return [{"file": name, "hash": value} for name, value in files.items()]
 
@@ -72,14 +74,19 @@ def _final_model(plan: Plan, store: Store, tables: dict[str, pd.DataFrame]) -> S
     if "model" not in tables:
         rows = rows[(rows.analysis == first.analysis) & (rows.method == first.method)]
     (stored,) = store.read(plan.tasks[0], plan.cells(plan.tasks[0])).values()
-    return StructureResult.from_rows(dataset_from(stored, None).schema, rows.dropna(axis="columns", how="all").to_dict("records"))
+    return StructureResult.from_rows(
+        dataset_from(stored, None).schema, rows.dropna(axis="columns", how="all").to_dict("records")
+    )
 
 
 def _exports(model: StructureResult) -> dict[str, str]:
     import networkx as nx
 
     lines = [*map(str, model.oriented), *(f"{one.cause} -- {one.effect}" for one in model.unoriented)]
-    return {"model.txt": "".join(f"{line}\n" for line in lines), "model.graphml": "\n".join(nx.generate_graphml(model.to_networkx()))}
+    return {
+        "model.txt": "".join(f"{line}\n" for line in lines),
+        "model.graphml": "\n".join(nx.generate_graphml(model.to_networkx())),
+    }
 
 
 def _manifest(plan: Plan, store: Store, failures: pd.DataFrame | None, files: dict[str, str]) -> dict[str, Any]:
@@ -92,7 +99,14 @@ def _manifest(plan: Plan, store: Store, failures: pd.DataFrame | None, files: di
         failed = len(cells) - sum(len(own) for _, own in shards)
         tasks[task.label] = {"parts": task.parts, "cells": len(cells), "seconds": seconds, "failed": failed}
     failed = 0 if failures is None else failures["cell"].nunique()
-    return {"format_version": FORMAT_VERSION, "digest": plan.digest, "failed": failed, "files": files, "tasks": tasks, "shards": sorted(used)}
+    return {
+        "format_version": FORMAT_VERSION,
+        "digest": plan.digest,
+        "failed": failed,
+        "files": files,
+        "tasks": tasks,
+        "shards": sorted(used),
+    }
 
 
 def _swap_in(ready: Path, plan: Plan, names: list[str]) -> None:

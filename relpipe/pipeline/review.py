@@ -58,7 +58,9 @@ def _check_task(data: Dataset, task: Task) -> Iterator[str]:
     elif task.stage == "dependence":
         from relpipe.dependence.features import Features, usable_rows
 
-        (x,), (y,), given = parse_variables(data.schema, options["x"], options.get("y", options["x"]), options.get("given", ()))
+        (x,), (y,), given = parse_variables(
+            data.schema, options["x"], options.get("y", options["x"]), options.get("given", ())
+        )
         yield f"{usable_rows(Features(data, x), Features(data, y), [Features(data, one) for one in given]).sum():,} rows"
 
 
@@ -73,4 +75,6 @@ def replay(plan: Plan, cell: str) -> Iterator[str]:
     for task in plan.tasks:
         if task.stage not in ("graphs", "data") and (task.settings is None or plan.setting(cell).id in task.settings):
             yield f"\n{task.label}"
-            yield pd.DataFrame([row for row in runner.fetch(task.key, cell) if "table" not in row]).to_string(index=False)
+            yield pd.DataFrame([row for row in runner.fetch(task.key, cell) if "table" not in row]).to_string(
+                index=False
+            )

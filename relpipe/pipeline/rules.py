@@ -51,14 +51,18 @@ class Run:
         return ["plan.json" if self.is_done else "report/all.parquet"]
 
     def receipts(self, _: Any = None) -> list[str]:
-        return [f"{stage}/{number}.parquet" for number, batch in enumerate(self.plan.batches) for stage in batch.seconds]
+        return [
+            f"{stage}/{number}.parquet" for number, batch in enumerate(self.plan.batches) for stage in batch.seconds
+        ]
 
     def before(self, stage: str) -> Callable[[Any], list[str]]:
         """The receipt of the last earlier stage that has work in the batch."""
 
         def inputs(wildcards: Any) -> list[str]:
             busy = self.plan.batches[int(wildcards.batch)].seconds
-            return [f"{earlier}/{wildcards.batch}.parquet" for earlier in STAGES[: STAGES.index(stage)] if earlier in busy][-1:]
+            return [
+                f"{earlier}/{wildcards.batch}.parquet" for earlier in STAGES[: STAGES.index(stage)] if earlier in busy
+            ][-1:]
 
         return inputs
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
+from functools import lru_cache, partial
 
 import numpy as np
 
 from relpipe.data.dataset import Dataset
 from relpipe.data.numerics import single_threaded
 from relpipe.data.skeleton import Skeleton
-from relpipe.errors import InputError
-from relpipe.pipeline.keys import digest, file_digest
+from relpipe.pipeline.keys import digest
 from relpipe.pipeline.plan import Plan, Recipe, Task
 from relpipe.pipeline.stages.cell import Cell, Rows, dataset_from, skeleton_from
 
@@ -30,25 +28,30 @@ class Runner:
     def recipe(self, task: Task, cell: str) -> Recipe:
         return self.graphs[cell.partition("-")[0]] if task.stage == "graphs" else self.plan.setting(cell).data
 
-    @single_threaded
-    def compute(self, task: Task, cell: str) -> Rows:
+    def prepared(self, task: Task, cell: str) -> Callable[[], Rows]:
+        """Import the code and load the inputs. What is left to call is the method or the simulation alone."""
         function = getattr(importlib.import_module(f"relpipe.pipeline.stages.{task.stage}"), task.function)
         if task.stage not in ("graphs", "data"):
             earlier = {role: self.fetch(key, cell) for role, key in task.needs.items() if role != "data"}
             seed = self._entropy(cell, "methods") % 2**31 if self.plan.is_sweep else self.plan.seed
-            return function(Cell(self.dataset(cell), seed, earlier), task.options, task.plugin.load() if task.plugin else task.method)
-        recipe, trial = self.recipe(task, cell), cell.partition("-")[2]
-        kind = recipe.plugin.load() if recipe.plugin else recipe.kind
-        if task.stage == "graphs":
-            rng = np.random.default_rng(int(digest([self.plan.seed, recipe.entropy, trial]), 16))
-            rows = function(kind, recipe.options, rng)
+            arguments: list[object] = [
+                Cell(self.dataset(cell), seed, earlier),
+                task.options,
+                task.plugin.load() if task.plugin else task.method,
+            ]
         else:
-            rng = np.random.default_rng(self._entropy(cell, "data"))
-            rows = function(kind, recipe.options, rng, self.graph(self.plan.graph_cell(cell)))
-        for file, value in recipe.hashes.items():
-            if file_digest(Path(file)) != value:
-                raise InputError(f"{Path(file).name} changed during the run. Run the same command again.")
-        return rows
+            recipe = self.recipe(task, cell)
+            arguments = [recipe.plugin.load() if recipe.plugin else recipe.kind, recipe.options]
+            if task.stage == "graphs":
+                arguments.append(
+                    np.random.default_rng(int(digest([self.plan.seed, recipe.entropy, cell.partition("-")[2]]), 16))
+                )
+            else:
+                arguments += [
+                    np.random.default_rng(self._entropy(cell, "data")),
+                    self.graph(self.plan.graph_cell(cell)),
+                ]
+        return partial(single_threaded(function), *arguments)
 
     def _entropy(self, cell: str, purpose: str) -> int:
         setting = self.plan.setting(cell)
@@ -64,5 +67,5 @@ class Runner:
 
 def in_memory(plan: Plan) -> Runner:
     """A runner that computes whatever it needs and stores nothing."""
-    runner: Runner = Runner(plan, lru_cache(None)(lambda key, cell: runner.compute(plan.by_key[key], cell)))
+    runner: Runner = Runner(plan, lru_cache(None)(lambda key, cell: runner.prepared(plan.by_key[key], cell)()))
     return runner

@@ -18,7 +18,14 @@ _BATCH_ROWS = 2_100_000
 _SHORTEST_JOB, _LONGEST_BATCH = 2.0, 300.0  # seconds; a job spends about one on imports
 # Rough seconds for a thousand rows, until a run has measured them.
 _GUESSES = {"graphs": 0.005, "data": 0.002, "dependence": 0.05, "separation": 0.1, "structure": 0.3, "direction": 0.02}
-_GUESSES |= {"effects": 0.015, "boosted": 1.0, "boosted_unadjusted": 0.8, "linear": 0.003, "gui": 0.003, "pearson": 0.001}
+_GUESSES |= {
+    "effects": 0.015,
+    "boosted": 1.0,
+    "boosted_unadjusted": 0.8,
+    "linear": 0.003,
+    "gui": 0.003,
+    "pearson": 0.001,
+}
 _CAUSES = {
     "input": "its input changed",
     "options": "its options changed",
@@ -56,9 +63,13 @@ class Schedule:
             if cells := [cell for cell in plan.cells(task) if cell not in covered]:
                 taken[task.key].update(cells)
                 before = self.manifest.get("tasks", {}).get(task.label, {})
-                guess = _GUESSES.get(task.method, _GUESSES[task.stage]) * sum(self.sizes.values()) / len(self.sizes) / 1000
+                guess = (
+                    _GUESSES.get(task.method, _GUESSES[task.stage]) * sum(self.sizes.values()) / len(self.sizes) / 1000
+                )
                 timed = sum(shard.seconds for shard in shards) / max(sum(len(shard.cells) for shard in shards), 1)
-                self.needs.append(Need(task, cells, self._reason(task, before, bool(shards)), timed or before.get("seconds") or guess))
+                self.needs.append(
+                    Need(task, cells, self._reason(task, before, bool(shards)), timed or before.get("seconds") or guess)
+                )
 
     @property
     def is_done(self) -> bool:
@@ -71,7 +82,9 @@ class Schedule:
         if self.is_done:
             return "Nothing to be done: every result is up to date."
         lines = [f"{need.task.label}: {_count(len(need.cells), 'cell')}, because {need.reason}" for need in self.needs]
-        seconds = sum(need.seconds * len(need.cells) for need in self.needs) / min(cores, len(self.plan.settings) * self.plan.trials)
+        seconds = sum(need.seconds * len(need.cells) for need in self.needs) / min(
+            cores, len(self.plan.settings) * self.plan.trials
+        )
         seconds += 3 + len({need.task.stage for need in self.needs})
         duration = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
         return "\n".join([*lines, "report: to be written", f"About {duration} on {_count(cores, 'core')}."])
@@ -103,7 +116,9 @@ class Schedule:
         rows = sum(self.sizes[plan.setting(cell).id] for cell in todo)
         stages = len({need.task.stage for need in self.needs}) or 1
         worthwhile = total / stages / _SHORTEST_JOB
-        count = max(min(cores, worthwhile * 2), min(4 * cores, worthwhile / 5), total / _LONGEST_BATCH, rows / _BATCH_ROWS, 1)
+        count = max(
+            min(cores, worthwhile * 2), min(4 * cores, worthwhile / 5), total / _LONGEST_BATCH, rows / _BATCH_ROWS, 1
+        )
         count = math.ceil(count / cores) * cores if count > cores else math.ceil(count)
         works: list[dict[str, list[str]]] = []
         seconds: dict[str, float] = defaultdict(float)
@@ -125,7 +140,11 @@ class Schedule:
     def _rows(self, setting: str) -> int:
         recipes = [one for one in (self.plan.by_id[setting].graph, self.plan.by_id[setting].data) if one]
         in_files = sum(Path(file).stat().st_size for recipe in recipes for file in recipe.hashes) // 25
-        return in_files or max(recipe.options.get("nodes", 0) + 4 * recipe.options.get("rows", 0) for recipe in recipes) or 1000
+        return (
+            in_files
+            or max(recipe.options.get("nodes", 0) + 4 * recipe.options.get("rows", 0) for recipe in recipes)
+            or 1000
+        )
 
     def _reason(self, task: Task, before: dict[str, Any], partly_stored: bool) -> str:
         if self.damaged[task.key]:

@@ -181,9 +181,15 @@ class StudySpec(Section):
     graph: Grid | None = None
     simulate: Grid | None = None
     dependence: Annotated[list[DependenceSpec], BeforeValidator(_as_list)] | None = None
-    separation: Annotated[list[SeparationSpec], BeforeValidator(_sections, list[SeparationSpec] | SeparationSpec | None)] = []
-    structure: Annotated[list[StructureSpec], BeforeValidator(_sections, list[StructureSpec] | StructureSpec | None)] = []
-    direction: Annotated[list[DirectionSpec], BeforeValidator(_sections, list[DirectionSpec] | DirectionSpec | None)] = []
+    separation: Annotated[
+        list[SeparationSpec], BeforeValidator(_sections, list[SeparationSpec] | SeparationSpec | None)
+    ] = []
+    structure: Annotated[
+        list[StructureSpec], BeforeValidator(_sections, list[StructureSpec] | StructureSpec | None)
+    ] = []
+    direction: Annotated[
+        list[DirectionSpec], BeforeValidator(_sections, list[DirectionSpec] | DirectionSpec | None)
+    ] = []
     effects: Annotated[list[EffectsSpec], BeforeValidator(_as_list)] | None = None
     views: list[ViewSpec] = Field([], description="A sweep's figures and tables; by default one for each axis.")
     quick: dict[str, Any] | None = Field(None, description="Smaller values for trials and the axes, used by --quick.")

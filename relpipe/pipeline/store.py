@@ -119,7 +119,9 @@ class Store:
         for table, own in self.tables(task, cells):
             found.update({cell: [] for cell in own})
             columns = {
-                name: [entry.values.to_numpy() for entry in column] if pa.types.is_large_list(column.type) else column.to_pylist()
+                name: [entry.values.to_numpy() for entry in column]
+                if pa.types.is_large_list(column.type)
+                else column.to_pylist()
                 for name, column in zip(table.column_names, table.columns)
             }
             for values in zip(*columns.values()):

@@ -77,7 +77,9 @@ def _describe(error: ValidationError) -> str:
 
 def _shrink(spec: StudySpec, sizes: dict[str, Any]) -> None:
     """Set trials, and any key of the grids, to its quick value."""
-    grids = [grid for part in (spec.graph, spec.simulate) if part for grid in (part if isinstance(part, list) else [part])]
+    grids = [
+        grid for part in (spec.graph, spec.simulate) if part for grid in (part if isinstance(part, list) else [part])
+    ]
     for key, value in sizes.items():
         holders = [grid for grid in grids if key in grid]
         if key == "trials" and isinstance(value, int) and value > 0:

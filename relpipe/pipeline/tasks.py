@@ -32,7 +32,17 @@ def draft_plan(study: Study, results: Path, methods: Sequence[str] = (), simulat
     builder = _Builder(study, settings, _joining(study, methods, here))
     tasks = builder.build()
     views = [view.model_dump() for view in spec.views]
-    plan = Plan(study.name, spec.title or study.name, str(results.absolute()), spec.seed, spec.trials, settings, tasks, views, "")
+    plan = Plan(
+        study.name,
+        spec.title or study.name,
+        str(results.absolute()),
+        spec.seed,
+        spec.trials,
+        settings,
+        tasks,
+        views,
+        "",
+    )
     pages = [code_digest("relpipe.pipeline.publish"), [file_digest(one) for one in sorted(_TEMPLATES.iterdir())]]
     wanted = [[(one.key, one.label, one.settings) for one in tasks], [(one.id, one.axes) for one in settings]]
     plan.digest = digest([wanted, plan.title, plan.trials, views, pages, relpipe.__version__])
@@ -123,11 +133,16 @@ class _Builder:
                 methods = [find_name("method", method, [*own, *extra]) for method in analysis.methods]
                 settings = self._limited(analysis.when)
             except InputError as error:
-                advice = " Your own function joins with --method module:function." * any(":" in one for one in analysis.methods)
+                advice = " Your own function joins with --method module:function." * any(
+                    ":" in one for one in analysis.methods
+                )
                 raise InputError(f"{where}: {error}{advice}") from None
             for method in dict.fromkeys([*methods, *self.joining[stage]]):
                 plugin = None if method in own else extra[method]
-                yield analysis.options(), {"analysis": names[-1], "method": method, "plugin": plugin, "settings": settings}
+                yield (
+                    analysis.options(),
+                    {"analysis": names[-1], "method": method, "plugin": plugin, "settings": settings},
+                )
 
     def _limited(self, when: dict[str, Any] | None) -> list[str] | None:
         if not when:

@@ -94,7 +94,9 @@ def _parse(model: Model, treatment: Variables, outcome: Variables, given: Variab
     return groups
 
 
-def _back_door(model: Model, treatments: list[Variable], outcomes: list[Variable], given: list[Variable]) -> Route | None:
+def _back_door(
+    model: Model, treatments: list[Variable], outcomes: list[Variable], given: list[Variable]
+) -> Route | None:
     return RouteSearch(model, treatments, outcomes, given, barriers=treatments, first=(UP,)).run()
 
 

@@ -78,7 +78,9 @@ def parse_dependency(schema: Schema, text: DependencyLike) -> Dependency:
     """Read ``cause -> effect``."""
     if isinstance(text, Mapping):
         path = parse_path(schema, text["path"])
-        return Dependency(_variable(schema, path, text["cause"]), _variable(schema, path.prefix(0), text["effect"]).name)
+        return Dependency(
+            _variable(schema, path, text["cause"]), _variable(schema, path.prefix(0), text["effect"]).name
+        )
     sides = str(text).split("->")
     if len(sides) != 2:
         raise InputError(f"a dependency is written 'cause -> effect', unlike {text!r}")
@@ -122,7 +124,11 @@ def _meanings(schema: Schema, text: str) -> list[Variable]:
     path, name = readings[-1]
     if "." in name:
         raise UnknownNameError(f"in {text!r}: {unknown('relationship', name.split('.')[0], schema.items)}")
-    raise unknown("column", name, sorted({own for other, rest in readings if rest == name for own in schema.items[other.terminal]}))
+    raise unknown(
+        "column",
+        name,
+        sorted({own for other, rest in readings if rest == name for own in schema.items[other.terminal]}),
+    )
 
 
 def _short_paths(schema: Schema, words: list[str], base: str | None, ties_too: bool = False) -> list[Path]:

@@ -32,7 +32,9 @@ class Separation:
     def __str__(self) -> str:
         if self.method == "auto":
             return "separated in every skeleton" if self.separated else f"connected: {self.path}"
-        return f"{'separated' if self.separated else 'connected'} by {self.method} at hop threshold {self.hop_threshold}"
+        return (
+            f"{'separated' if self.separated else 'connected'} by {self.method} at hop threshold {self.hop_threshold}"
+        )
 
 
 def d_separated(

@@ -43,21 +43,39 @@ def _dependence(page: Page, table: pd.DataFrame) -> None:
     for row in table.drop_duplicates("analysis").to_dict("records"):
         finding = "dependent" if row["pvalue_adjusted"] <= 0.05 else "no evidence of dependence"
         rows = f", {row['n']:,.0f} rows" if pd.notna(row.get("n")) else ""
-        page.add("answer", f"{row['analysis']}: {finding} (p = {number(row['pvalue'])}, adjusted {number(row['pvalue_adjusted'])}{rows}).")
+        page.add(
+            "answer",
+            f"{row['analysis']}: {finding} (p = {number(row['pvalue'])}, adjusted {number(row['pvalue_adjusted'])}{rows}).",
+        )
     strengths = np.minimum(-np.log10(np.maximum(table.pvalue_adjusted[:_MOST_BARS], 1e-300)), 12)
     chart = figures.bars(_labels(table), strengths, "-log10 of the adjusted p-value, up to 12", -np.log10(0.05))
-    page.figure(chart, "dependence", "Bars past the dashed line are significant at 0.05, after Holm's adjustment for these tests.")
+    page.figure(
+        chart,
+        "dependence",
+        "Bars past the dashed line are significant at 0.05, after Holm's adjustment for these tests.",
+    )
     page.table(table.filter(["analysis", "method", "statistic", "pvalue", "pvalue_adjusted", "n", "note"]))
-    page.add("aside", "Dependence is not causation. The default test allows for linked rows being alike, and holds the ties fixed.")
+    page.add(
+        "aside",
+        "Dependence is not causation. The default test allows for linked rows being alike, and holds the ties fixed.",
+    )
 
 
 def _structure(page: Page, model: StructureResult, tables: Mapping[str, pd.DataFrame]) -> None:
     page.add("h2", "Structure")
-    page.add("answer", f"Dependencies found: {len(model.oriented)} with a direction, and {len(model.unoriented)} without.")
-    page.figure(figures.as_svg(on_schema)(model), "model", "The learned model on its schema. Numbers refer to the table; a dashed line has no direction.")
+    page.add(
+        "answer", f"Dependencies found: {len(model.oriented)} with a direction, and {len(model.unoriented)} without."
+    )
+    page.figure(
+        figures.as_svg(on_schema)(model),
+        "model",
+        "The learned model on its schema. Numbers refer to the table; a dashed line has no direction.",
+    )
     if len(table := model.table):
         table["dependency"] = table.dependency.where(table.oriented, table.dependency.str.replace(" -> ", " -- "))
-        page.table(table.drop(columns="oriented").assign(no=range(1, len(table) + 1))[["no", *table.columns.drop("oriented")]])
+        page.table(
+            table.drop(columns="oriented").assign(no=range(1, len(table) + 1))[["no", *table.columns.drop("oriented")]]
+        )
     notes = tables.get("notes", pd.DataFrame(columns=["stage", "note"]))
     page.bullets(notes.note[notes.stage == "structure"].unique())
     page.add(
@@ -67,16 +85,23 @@ def _structure(page: Page, model: StructureResult, tables: Mapping[str, pd.DataF
         "cause is hidden and that there is no feedback; where either fails, an arrow can be wrong however strong it looks.",
     )
     if tables["structure"].method.nunique() > 1:
-        page.table(tables["structure"].filter(["method", "dependency", "oriented", "rule"]), folded="What each method found")
+        page.table(
+            tables["structure"].filter(["method", "dependency", "oriented", "rule"]), folded="What each method found"
+        )
     if "removed" in tables:
-        page.table(tables["removed"].filter(["method", "dependency", "separated_by"]), folded="Candidates removed, and the set that separated each")
+        page.table(
+            tables["removed"].filter(["method", "dependency", "separated_by"]),
+            folded="Candidates removed, and the set that separated each",
+        )
 
 
 def _direction(page: Page, table: pd.DataFrame) -> None:
     page.add("h2", "Direction")
     for row in table.drop_duplicates("analysis").to_dict("records"):
         known = row["verdict"] in _VERDICTS and isinstance(row.get("path"), str)
-        page.add("answer", _VERDICTS[row["verdict"]].format(**row) if known else f"{row['analysis']}: {row['verdict']}.")
+        page.add(
+            "answer", _VERDICTS[row["verdict"]].format(**row) if known else f"{row['analysis']}: {row['verdict']}."
+        )
         if isinstance(row.get("note"), str) and row["note"]:
             page.add("aside", row["note"])
     if "evidence" in table:
@@ -90,7 +115,9 @@ def audit(page: Page, table: pd.DataFrame) -> None:
     page.add("h2", "Data audit")
     changed = table[table.changed]
     for item, own in changed.groupby("item", sort=False):
-        page.add("warning", f"{item}: {'; '.join(f'{count:,.0f} {what}' for count, what in zip(own.number, own.what))}.")
+        page.add(
+            "warning", f"{item}: {'; '.join(f'{count:,.0f} {what}' for count, what in zip(own.number, own.what))}."
+        )
     if not len(changed):
         page.add("text", "No row or tie was dropped or merged.")
     page.table(table[["item", "number", "what"]])

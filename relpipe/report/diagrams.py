@@ -34,7 +34,10 @@ def on_schema(model: StructureResult) -> Figure:
     joins = nx.Graph((name, end) for name, relationship in schema.relationships.items() for end in relationship.ends)
     joins.add_nodes_from(schema.items)
     items = list(nx.dfs_preorder_nodes(joins, min(joins, key=joins.degree))) if nx.is_connected(joins) else list(joins)
-    shown = {item: [name for name in schema.items[item] if (item, name) in used or len(schema.attributes) <= 30] for item in items}
+    shown = {
+        item: [name for name in schema.items[item] if (item, name) in used or len(schema.attributes) <= 30]
+        for item in items
+    }
     widths = [1.0 if shown[item] else 0.5 for item in items]
     centres = {item: sum(widths[:at]) + widths[at] / 2 for at, item in enumerate(items)}
     height = max(1, *map(len, shown.values()))
@@ -44,18 +47,39 @@ def on_schema(model: StructureResult) -> Figure:
     axes.axis("off")
 
     def box(item: str, row: float, text: str, **style: Any) -> Any:
-        return axes.text(centres[item], row, text[:24], ha="center", va="center", zorder=3, bbox={"linewidth": 0.8, **style})
+        return axes.text(
+            centres[item], row, text[:24], ha="center", va="center", zorder=3, bbox={"linewidth": 0.8, **style}
+        )
 
     headers, boxes = {}, {}
     for item in items:
         is_entity = item in schema.entities
-        headers[item] = box(item, 0, item, boxstyle="square,pad=0.4" if is_entity else "darrow,pad=0.25", facecolor="#dbe7f5" if is_entity else "#eceff3", edgecolor=GREY)
+        headers[item] = box(
+            item,
+            0,
+            item,
+            boxstyle="square,pad=0.4" if is_entity else "darrow,pad=0.25",
+            facecolor="#dbe7f5" if is_entity else "#eceff3",
+            edgecolor=GREY,
+        )
         if shown[item]:
-            axes.fill_between([centres[item] - 0.36, centres[item] + 0.36], 0, len(shown[item]) + 0.5, color="#f4f6f9", linewidth=0)
-        boxes |= {(item, name): box(item, row + 1, name, boxstyle="round,pad=0.3", facecolor="white", edgecolor=GREY) for row, name in enumerate(shown[item])}
+            axes.fill_between(
+                [centres[item] - 0.36, centres[item] + 0.36], 0, len(shown[item]) + 0.5, color="#f4f6f9", linewidth=0
+            )
+        boxes |= {
+            (item, name): box(item, row + 1, name, boxstyle="round,pad=0.3", facecolor="white", edgecolor=GREY)
+            for row, name in enumerate(shown[item])
+        }
 
     def link(start: Any, end: Any, bend: float, **style: Any) -> None:
-        props = {"patchA": start, "patchB": end, "connectionstyle": f"arc3,rad={bend}", "shrinkA": 3, "shrinkB": 3, **style}
+        props = {
+            "patchA": start,
+            "patchB": end,
+            "connectionstyle": f"arc3,rad={bend}",
+            "shrinkA": 3,
+            "shrinkB": 3,
+            **style,
+        }
         axes.annotate("", end.get_position(), start.get_position(), arrowprops=props, zorder=2)
 
     for first, second in joins.edges:
@@ -69,9 +93,25 @@ def on_schema(model: StructureResult) -> Figure:
         (x0, y0), (x1, y1) = boxes[cause].get_position(), boxes[effect].get_position()
         bend = (0.5 + 1.6 / abs(y1 - y0)) * 0.8 if x0 == x1 else 0.12
         colour = BLUE if oriented else COLOURS[1]
-        link(boxes[cause], boxes[effect], bend, arrowstyle="-|>" if oriented else "-", linestyle="-" if oriented else "--", color=colour)
+        link(
+            boxes[cause],
+            boxes[effect],
+            bend,
+            arrowstyle="-|>" if oriented else "-",
+            linestyle="-" if oriented else "--",
+            color=colour,
+        )
         middle = (x0 + x1) / 2 - bend * (y1 - y0) / 2 / stretch, (y0 + y1) / 2 + bend * (x1 - x0) / 2 * stretch
-        axes.text(*middle, ",".join(labels), color=colour, fontsize=8, ha="center", va="center", zorder=4, bbox={"facecolor": "white", "linewidth": 0, "pad": 0.8})
+        axes.text(
+            *middle,
+            ",".join(labels),
+            color=colour,
+            fontsize=8,
+            ha="center",
+            va="center",
+            zorder=4,
+            bbox={"facecolor": "white", "linewidth": 0, "pad": 0.8},
+        )
     return figure
 
 
@@ -79,7 +119,9 @@ def _layered(graph: nx.DiGraph) -> Figure:
     if len(graph) > MAX_NODES:
         raise LimitError(f"a drawing holds at most {MAX_NODES} nodes, not {len(graph):,}. Draw a subgraph.")
     layers = list(nx.topological_generations(graph))
-    places = {node: (x, (y + 0.5) / len(layer)) for x, layer in enumerate(layers) for y, node in enumerate(sorted(layer))}
+    places = {
+        node: (x, (y + 0.5) / len(layer)) for x, layer in enumerate(layers) for y, node in enumerate(sorted(layer))
+    }
     figure = Figure(figsize=(4 * len(layers) + 1, 1 + 0.5 * max(map(len, layers))))
     axes = figure.subplots()
     axes.set(xlim=(-0.6, len(layers) - 0.4), ylim=(1, 0))

@@ -26,7 +26,9 @@ def write(page: Page, tables: Mapping[str, pd.DataFrame]) -> None:
         own = {name: table for name, table in own.items() if len(table)}
         if "questions" in own:
             _question(page, own, own["questions"].iloc[0])
-        page.table(estimates.dropna(axis="columns", how="all").drop(columns=["trial", "analysis"]), folded="Every estimate")
+        page.table(
+            estimates.dropna(axis="columns", how="all").drop(columns=["trial", "analysis"]), folded="Every estimate"
+        )
 
 
 def _interval(row: Any) -> str:
@@ -42,7 +44,12 @@ def _with_error(row: Any) -> str:
 def _headline(table: pd.DataFrame, shares: list[float]) -> pd.DataFrame:
     """The rows to show, each under a name."""
     table = table[(table.estimand != "peer") | table.exposure.isin(shares)]
-    return table.assign(effect=[f"peer, {row.exposure:.0%} treated" if row.estimand == "peer" else row.estimand for row in table.itertuples()])
+    return table.assign(
+        effect=[
+            f"peer, {row.exposure:.0%} treated" if row.estimand == "peer" else row.estimand
+            for row in table.itertuples()
+        ]
+    )
 
 
 def _side_by_side(table: pd.DataFrame, index: str, columns: str, show: Any) -> pd.DataFrame:
@@ -53,7 +60,11 @@ def _side_by_side(table: pd.DataFrame, index: str, columns: str, show: Any) -> p
 def _question(page: Page, tables: Mapping[str, pd.DataFrame], about: pd.Series) -> None:
     first = {name: table[table.method == about.method] for name, table in tables.items()}
     every_set = first["effects"]
-    main = every_set[every_set.adjustment_set == about.adjustment_set] if isinstance(about.get("adjustment_set"), str) else every_set
+    main = (
+        every_set[every_set.adjustment_set == about.adjustment_set]
+        if isinstance(about.get("adjustment_set"), str)
+        else every_set
+    )
     curve = main[main.estimand == "peer"]
     furthest = curve.exposure[curve.supported.astype(bool)].max()
     shares = [1.0] if pd.isna(furthest) else [furthest, 1.0]
@@ -64,16 +75,26 @@ def _question(page: Page, tables: Mapping[str, pd.DataFrame], about: pd.Series) 
     page.add("h4", "Estimators side by side")
     compared = _headline(tables["comparison"].drop_duplicates(["estimator", "estimand", "exposure"]), shares)
     page.table(_side_by_side(compared, "effect", "estimator", _interval))
-    page.add("aside", "95% intervals. * marks an extrapolation. Unadjusted ignores covariates; linear is the plain regression; auto is the flexible default.")
+    page.add(
+        "aside",
+        "95% intervals. * marks an extrapolation. Unadjusted ignores covariates; linear is the plain regression; auto is the flexible default.",
+    )
     if len(every_set) > len(main):
-        page.add("warning", "The learned model leaves open which of these sets is right. The rest of this section uses the first.")
+        page.add(
+            "warning",
+            "The learned model leaves open which of these sets is right. The rest of this section uses the first.",
+        )
         page.table(_side_by_side(_headline(every_set, shares), "adjustment_set", "effect", _interval))
     if len(curve) and "exposure" in first and curve.estimate.notna().any():
         caption = "The peer response curve with its 95% band, over the exposures that were observed. The dotted part is an extrapolation."
         page.figure(figures.response(curve, first["exposure"], about.outcome), f"response {about.analysis}", caption)
     else:
-        chart = figures.intervals(list(compared.effect + ", " + compared.estimator), compared, f"change in {about.outcome}")
-        page.figure(chart, f"effects {about.analysis}", "Estimates and 95% intervals. An open circle is an extrapolation.")
+        chart = figures.intervals(
+            list(compared.effect + ", " + compared.estimator), compared, f"change in {about.outcome}"
+        )
+        page.figure(
+            chart, f"effects {about.analysis}", "Estimates and 95% intervals. An open circle is an extrapolation."
+        )
     if "sensitivity" in tables:
         page.add("h4", "Sensitivity to how the ties are read")
         readings = pd.concat([tables["effects"].assign(reading="as in the study"), tables["sensitivity"]])
@@ -84,9 +105,18 @@ def _question(page: Page, tables: Mapping[str, pd.DataFrame], about: pd.Series) 
         page.add("aside", "Estimates, with standard errors in brackets.")
 
     page.add("h4", "What was adjusted for")
-    adjusted = f"Adjusted for {about.adjustment}, chosen by {about.chosen_by}." if about.adjustment else f"No covariate, by {about.chosen_by}."
+    adjusted = (
+        f"Adjusted for {about.adjustment}, chosen by {about.chosen_by}."
+        if about.adjustment
+        else f"No covariate, by {about.chosen_by}."
+    )
     errors = f"clustered by {about.cluster}" if about.cluster else "valid under dependence along the ties"
-    facts = [adjusted, *[f"Fixed effects: {about.fixed_effects}."] * bool(about.fixed_effects), f"Exposure: {about.exposure_is}.", f"Intervals are {errors}."]
+    facts = [
+        adjusted,
+        *[f"Fixed effects: {about.fixed_effects}."] * bool(about.fixed_effects),
+        f"Exposure: {about.exposure_is}.",
+        f"Intervals are {errors}.",
+    ]
     page.bullets([*facts, *(first["notes"].note if "notes" in first else ())])
     page.add("h4", "Assumptions")
     page.bullets(_ASSUMPTIONS)
@@ -110,25 +140,37 @@ def _sentences(page: Page, rows: pd.DataFrame, about: pd.Series) -> None:
         if row.supported:
             page.add("answer", text + " The interval includes no change." * bool(row.ci_low <= 0 <= row.ci_high))
         else:
-            page.add("warning", f"Not supported by the data: {text} This is an extrapolation: units on its scarcer side number {row.support:,.0f}.")
+            page.add(
+                "warning",
+                f"Not supported by the data: {text} This is an extrapolation: units on its scarcer side number {row.support:,.0f}.",
+            )
 
 
 def _warn_of_readings(page: Page, main: pd.DataFrame, others: pd.DataFrame) -> None:
     """Say it at the top if another reading of the ties moves an estimate by over a standard error and a half."""
-    both = _headline(others, [1.0]).merge(main[["effect", "estimate", "std_error"]], on="effect", suffixes=("", "_given"))
+    both = _headline(others, [1.0]).merge(
+        main[["effect", "estimate", "std_error"]], on="effect", suffixes=("", "_given")
+    )
     moved = both[(both.estimate - both.estimate_given).abs() > 1.5 * both.std_error_given].drop_duplicates("reading")
     if len(moved):
         row = moved.iloc[0]
-        readings = "; ".join(f"{_with_error(one)} for {one.reading}" for one in moved[moved.effect == row.effect].itertuples())
+        readings = "; ".join(
+            f"{_with_error(one)} for {one.reading}" for one in moved[moved.effect == row.effect].itertuples()
+        )
         given = f"{number(row.estimate_given)} (standard error {number(row.std_error_given)})"
-        page.add("warning", f"The answer depends on how the ties are read. The effect \u201c{row.effect}\u201d is {given} as in the study, but {readings}.")
+        page.add(
+            "warning",
+            f"The answer depends on how the ties are read. The effect \u201c{row.effect}\u201d is {given} as in the study, but {readings}.",
+        )
 
 
 def _checks(page: Page, tables: Mapping[str, pd.DataFrame], main: pd.DataFrame, shares: list[float]) -> None:
     page.add("h4", "Checks")
     checks = main[["effect", "supported", "support"]].rename(columns={"support": "units on the scarcer side"})
     if "placebo" in tables and len(tables["placebo"]):
-        placebo = {row.effect: _interval(row).removesuffix(" *") for row in _headline(tables["placebo"], shares).itertuples()}
+        placebo = {
+            row.effect: _interval(row).removesuffix(" *") for row in _headline(tables["placebo"], shares).itertuples()
+        }
         checks["placebo"] = checks.effect.map(placebo)
     page.table(checks.assign(**{"confounder needed": main.robustness.map("{:.1%}".format, na_action="ignore")}))
     page.add(
@@ -138,4 +180,7 @@ def _checks(page: Page, tables: Mapping[str, pd.DataFrame], main: pd.DataFrame, 
         "treatment's and the outcome's variance.",
     )
     if "balance" in tables:
-        page.table(tables["balance"].filter(regex="^(covariate|with_)").dropna(axis="columns", how="all"), folded="Balance: each covariate's correlations before adjustment")
+        page.table(
+            tables["balance"].filter(regex="^(covariate|with_)").dropna(axis="columns", how="all"),
+            folded="Balance: each covariate's correlations before adjustment",
+        )

@@ -52,7 +52,9 @@ def _short(text: object, width: int = 46) -> str:
 
 def _rows(labels: Sequence[object], xlabel: str) -> Axes:
     axes = Figure(figsize=(7.5, 0.9 + 0.36 * len(labels))).subplots()
-    axes.set(yticks=range(len(labels)), yticklabels=list(map(_short, labels)), ylim=(len(labels) - 0.5, -0.5), xlabel=xlabel)
+    axes.set(
+        yticks=range(len(labels)), yticklabels=list(map(_short, labels)), ylim=(len(labels) - 0.5, -0.5), xlabel=xlabel
+    )
     return axes
 
 
@@ -61,7 +63,9 @@ def intervals(labels: Sequence[object], table: pd.DataFrame, xlabel: str) -> Fig
     axes = _rows(labels, xlabel)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.hlines(range(len(labels)), table.ci_low, table.ci_high, color=BLUE)
-    axes.scatter(table.estimate, range(len(labels)), c=np.where(table.supported, BLUE, "white"), edgecolors=BLUE, zorder=3)
+    axes.scatter(
+        table.estimate, range(len(labels)), c=np.where(table.supported, BLUE, "white"), edgecolors=BLUE, zorder=3
+    )
     return axes.figure  # type: ignore[return-value]
 
 
@@ -85,7 +89,9 @@ def response(curve: pd.DataFrame, histogram: pd.DataFrame, outcome: str) -> Figu
     supported = np.append(curve.supported.any(), curve.supported).astype(bool)
     top.plot(x, np.where(supported, y, np.nan), color=BLUE, marker="o", markersize=4)
     top.set_ylabel(_short(f"change in {outcome}", 32))
-    bottom.bar((histogram.low + histogram.high) / 2, histogram.units, (histogram.high - histogram.low) * 0.9, color=GREY)
+    bottom.bar(
+        (histogram.low + histogram.high) / 2, histogram.units, (histogram.high - histogram.low) * 0.9, color=GREY
+    )
     bottom.set(xlabel="share of peers treated", ylabel="units")
     return figure
 
@@ -99,14 +105,22 @@ def _panels(table: pd.DataFrame, by: Sequence[str], xlabel: str, ylabel: str) ->
     figure.supylabel(ylabel.replace("_", " "), fontsize="medium")
     for at, (values, own) in enumerate(groups):
         axes = figure.add_subplot(rows, columns, at + 1)
-        axes.set_title(_short(", ".join(f"{name} {number(value)}" for name, value in zip(by, np.array(values, object).tolist())), 36))
+        axes.set_title(
+            _short(
+                ", ".join(f"{name} {number(value)}" for name, value in zip(by, np.array(values, object).tolist())), 36
+            )
+        )
         yield axes, own
     handles = {label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 4) or 1)
 
 
 def _places(axes: Axes, levels: list[Any]) -> dict[Any, int]:
-    axes.set_xticks(range(len(levels)), [_short(number(level).replace("_", " "), 12) for level in levels], rotation=40 * (len(levels) > 5))
+    axes.set_xticks(
+        range(len(levels)),
+        [_short(number(level).replace("_", " "), 12) for level in levels],
+        rotation=40 * (len(levels) > 5),
+    )
     axes.set_xlim(-0.5, len(levels) - 0.5)
     return {level: at for at, level in enumerate(levels)}
 
@@ -119,9 +133,20 @@ def lines(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str], mark:
         places = {} if is_numeric else _places(axes, own[x].unique().tolist())
         for at, method in enumerate(methods):
             if len(line := own[own.method == method].sort_values(x)):
-                where = line[x] if is_numeric else line[x].map(places).astype(float) + 0.5 * ((at + 0.5) / len(methods) - 0.5) * (x != "method")
-                style = {"color": COLOURS[at % 8], "marker": MARKERS[at % 8], "markersize": 4, "linestyle": "-" if is_numeric else ""}
-                axes.errorbar(where, line[metric], 2 * line[f"{metric}_se"].fillna(0), label=method, elinewidth=0.8, **style)  # type: ignore[arg-type]
+                where = (
+                    line[x]
+                    if is_numeric
+                    else line[x].map(places).astype(float) + 0.5 * ((at + 0.5) / len(methods) - 0.5) * (x != "method")
+                )
+                style = {
+                    "color": COLOURS[at % 8],
+                    "marker": MARKERS[at % 8],
+                    "markersize": 4,
+                    "linestyle": "-" if is_numeric else "",
+                }
+                axes.errorbar(
+                    where, line[metric], 2 * line[f"{metric}_se"].fillna(0), label=method, elinewidth=0.8, **style
+                )  # type: ignore[arg-type]
         if mark is not None:
             axes.axhline(mark, color=GREY, linestyle="--", linewidth=0.8)
     return axes.figure  # type: ignore[return-value]
@@ -136,7 +161,22 @@ def boxes(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str]) -> Fi
         axes.axhline(0, color=GREY, linewidth=0.8)
         for at, method in enumerate(methods):
             if groups := dict(list(own[own.method == method].dropna(subset=metric).groupby(x, observed=True)[metric])):
-                positions = [places[level] + width * (at - (len(methods) - 1) / 2) * (x != "method") for level in groups]
-                style = {"boxprops": {"facecolor": COLOURS[at % 8]}, "medianprops": {"color": "white"}, "patch_artist": True}
-                axes.boxplot(list(groups.values()), positions=positions, widths=width * 0.8, whis=(5, 95), showfliers=False, manage_ticks=False, label=method, **style)  # type: ignore[arg-type]
+                positions = [
+                    places[level] + width * (at - (len(methods) - 1) / 2) * (x != "method") for level in groups
+                ]
+                style = {
+                    "boxprops": {"facecolor": COLOURS[at % 8]},
+                    "medianprops": {"color": "white"},
+                    "patch_artist": True,
+                }
+                axes.boxplot(
+                    list(groups.values()),
+                    positions=positions,
+                    widths=width * 0.8,
+                    whis=(5, 95),
+                    showfliers=False,
+                    manage_ticks=False,
+                    label=method,
+                    **style,
+                )  # type: ignore[arg-type]
     return axes.figure  # type: ignore[return-value]

@@ -41,7 +41,11 @@ class Page:
         self.title = title
         self.blocks: list[dict[str, Any]] = []
         self._figures: dict[str, str] = {}
-        self._provenance = {"seed": str(seed), **{f"SHA-256 of {name} begins": value for name, value in inputs.items()}, **versions}
+        self._provenance = {
+            "seed": str(seed),
+            **{f"SHA-256 of {name} begins": value for name, value in inputs.items()},
+            **versions,
+        }
 
     def add(self, kind: str, text: str = "", **rest: Any) -> None:
         """``kind`` is h2, h3, h4, or the class of a paragraph: text, answer, warning or aside."""
@@ -72,5 +76,7 @@ class Page:
 
         self.add("h2", "Versions and inputs")
         self.table(pd.DataFrame(self._provenance.items(), columns=["what", "value"]))
-        environment = jinja2.Environment(loader=jinja2.PackageLoader("relpipe.report"), autoescape=True, trim_blocks=True)
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("relpipe.report"), autoescape=True, trim_blocks=True
+        )
         return {"report.html": environment.get_template("page.html").render(page=self), **self._figures}

@@ -23,12 +23,18 @@ def _dependence(table: pd.DataFrame) -> Scores:
 
 def _direction(table: pd.DataFrame) -> Scores:
     known = table.verdict.notna()
-    shares = {name: _where(table.verdict == name, known) for name in [*ARROWS, "confounded", "independent", "undecided"]}
+    shares = {
+        name: _where(table.verdict == name, known) for name in [*ARROWS, "confounded", "independent", "undecided"]
+    }
     if "truth" not in table:
         return shares
     right = table.verdict == table.truth
     known &= table.truth.notna()
-    return {"accuracy": _where(right, known), "wrong_arrow": _where(table.verdict.isin(ARROWS) & ~right, known), **shares}
+    return {
+        "accuracy": _where(right, known),
+        "wrong_arrow": _where(table.verdict.isin(ARROWS) & ~right, known),
+        **shares,
+    }
 
 
 def _effects(table: pd.DataFrame) -> Scores:
@@ -82,7 +88,11 @@ def trial_scores(tables: Mapping[str, pd.DataFrame], axes: Sequence[str]) -> dic
         keys = [name for name in [*axes, *KEYS] if name in table]
         parts = [good[keys].assign(failed=False, **score(good))] if needed in good and len(good) else []
         if "error" in tables[stage]:
-            bad = tables[stage].loc[tables[stage].error.notna(), [*axes, "analysis", "method", "cell"]].assign(failed=True)
+            bad = (
+                tables[stage]
+                .loc[tables[stage].error.notna(), [*axes, "analysis", "method", "cell"]]
+                .assign(failed=True)
+            )
             if "estimand" in good:
                 bad = bad.merge(good[["analysis", "method", "estimand"]].drop_duplicates(), how="left")
             parts.append(bad)

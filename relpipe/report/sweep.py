@@ -33,18 +33,33 @@ def write(
     )
     if "failures" in tables:
         failures = tables["failures"]
-        page.add("warning", f"{failures.cell.nunique():,} of {settings * trials:,} cells failed. Averages are over the rest.")
-        causes = failures.groupby(["stage", "method", "error"], sort=False).agg(cells=("cell", "size"), example=("cell", "first"))
+        page.add(
+            "warning", f"{failures.cell.nunique():,} of {settings * trials:,} cells failed. Averages are over the rest."
+        )
+        causes = failures.groupby(["stage", "method", "error"], sort=False).agg(
+            cells=("cell", "size"), example=("cell", "first")
+        )
         page.table(causes.reset_index())
     for view in views:
         if view["stage"] and "failures" not in tables:
             find_name("stage under `views`:", view["stage"], scores)
     for position, (stage, table) in enumerate(scores.items()):
         page.add("h2", stage.capitalize())
-        names, split = metrics(table, axes), [name for name in ("analysis", "estimand") if name in table and table[name].nunique() > 1]
-        page.table(_readable(pool(table, [*split, "method"], names[:_HEADLINE]).sort_values(split, kind="stable"), names[:_HEADLINE]))
+        names, split = (
+            metrics(table, axes),
+            [name for name in ("analysis", "estimand") if name in table and table[name].nunique() > 1],
+        )
+        page.table(
+            _readable(
+                pool(table, [*split, "method"], names[:_HEADLINE]).sort_values(split, kind="stable"), names[:_HEADLINE]
+            )
+        )
         own = [view for view in views if view["stage"] == stage or (not view["stage"] and not position)]
-        for view in (own or [{"title": f"By {x.replace('_', ' ')}", "x": x, "panels": split} for x in axes or ["method"]]) if names else []:
+        for view in (
+            (own or [{"title": f"By {x.replace('_', ' ')}", "x": x, "panels": split} for x in axes or ["method"]])
+            if names
+            else []
+        ):
             try:
                 _view(page, table, view, axes, names)
             except InputError as error:
@@ -71,9 +86,15 @@ def _view(page: Page, table: pd.DataFrame, view: Mapping[str, Any], axes: Sequen
     caption = f"{'error' if kind == 'box' else metric} by {x}".replace("_", " ")
     if kind == "box":
         chart = figures.boxes(table.rename(columns={"bias": "error"}), x, metric.replace("bias", "error"), panels)
-        page.figure(chart, view["title"], f"{caption.capitalize()}: quartiles, and whiskers from the 5th to the 95th percentile.")
+        page.figure(
+            chart,
+            view["title"],
+            f"{caption.capitalize()}: quartiles, and whiskers from the 5th to the 95th percentile.",
+        )
     elif kind != "table":
-        page.figure(figures.lines(pooled, x, metric, panels, _MARKS.get(metric)), view["title"], f"{caption.capitalize()}.")
+        page.figure(
+            figures.lines(pooled, x, metric, panels, _MARKS.get(metric)), view["title"], f"{caption.capitalize()}."
+        )
     cells = _readable(pooled, [metric])
     if index := [name for name in dict.fromkeys([*panels, x]) if name != "method"]:
         cells = cells.pivot(index=index, columns="method", values=metric)[list(cells.method.unique())].reset_index()

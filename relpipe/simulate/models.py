@@ -66,7 +66,9 @@ def random_skeleton(rng: np.random.Generator, schema: Schema, rows: int, degree:
     ties = {}
     for name, relationship in schema.relationships.items():
         count = round(rows * degree / (1 + relationship.symmetric)) if all(relationship.many) else rows
-        ends = np.array([rng.integers(rows, size=count) if many else rng.permutation(rows) for many in relationship.many])
+        ends = np.array(
+            [rng.integers(rows, size=count) if many else rng.permutation(rows) for many in relationship.many]
+        )
         if relationship.symmetric:
             ends = np.sort(ends if relationship.many[0] else ends[0, : rows // 2 * 2].reshape(2, -1), axis=0)
         if relationship.ends[0] == relationship.ends[1]:
@@ -76,7 +78,9 @@ def random_skeleton(rng: np.random.Generator, schema: Schema, rows: int, degree:
     return Skeleton(dict.fromkeys(schema.entities, rows), ties)
 
 
-def sample(model: Model, skeleton: Skeleton, rng: np.random.Generator, link: str = "linear", noise: float = 1.0) -> Dataset:
+def sample(
+    model: Model, skeleton: Skeleton, rng: np.random.Generator, link: str = "linear", noise: float = 1.0
+) -> Dataset:
     """Each attribute is noise plus, for each cause, 0.4 to 0.9 times a standardised function of its mean."""
     curved = find_name("link", link, ["linear", "nonlinear"]) == "nonlinear"
     for name, relationship in model.schema.relationships.items():

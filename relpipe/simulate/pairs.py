@@ -47,7 +47,11 @@ def dependence(
         values = field(skeleton, rng, autocorrelation, sar)
         return standardise(skeleton.means(path, values, 0)) if neighbour_means else values
 
-    z = field(skeleton, rng, max(autocorrelation, 4), sar) if confounding else rng.standard_normal(len(skeleton.counts(path)))
+    z = (
+        field(skeleton, rng, max(autocorrelation, 4), sar)
+        if confounding
+        else rng.standard_normal(len(skeleton.counts(path)))
+    )
     x = draw() + confounding * (z + np.sin(2 * z))
     y = draw() + confounding * (z + np.abs(z)) + strength * choose("link", link, LINKS)(x)
     edges = ["z -> x", "z -> y"] * bool(confounding) + ["x -> y"] * bool(strength)

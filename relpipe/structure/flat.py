@@ -56,4 +56,6 @@ def _from_perspective(task: Task, perspective: str) -> StructureResult:
     rules = {one: rule for one, rule in sorted(rules.items()) if one.reverse() not in rules}
     unoriented = {one.undirected() for one in found.values()} - {one.undirected() for one in rules}
     result = StructureResult(schema, tuple(rules), tuple(sorted(unoriented)), rules=rules)
-    return replace(result, notes=(f"Propositionalised PC is a reconstruction; this is the perspective of {perspective}.",))
+    return replace(
+        result, notes=(f"Propositionalised PC is a reconstruction; this is the perspective of {perspective}.",)
+    )

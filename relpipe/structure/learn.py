@@ -6,16 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from relpipe.data.dataset import Dataset
-from relpipe.data.numerics import is_constant, single_threaded
-from relpipe.dependence.features import MIN_ROWS
-from relpipe.errors import InputError, LimitError, choose
+from relpipe.data.numerics import single_threaded
+from relpipe.errors import InputError, choose
 from relpipe.relational.model import Model
-from relpipe.relational.notation import parse_variable
-from relpipe.relational.paths import Attribute, Dependency
-from relpipe.relational.schema import Schema
 from relpipe.structure.candidates import candidates
 from relpipe.structure.flat import propositional_pc
 from relpipe.structure.oracles import DataOracle, Oracle, oracle_of
@@ -83,5 +77,3 @@ def learn_structure(
     if isinstance(oracle, DataOracle):
         notes += [f"Not tested: {reason}" for reason in list(oracle.untested)[:10]]
     return replace(result, method=method, tests=oracle.tests, notes=(*result.notes, *notes))
-
-

@@ -27,7 +27,11 @@ def settle_open_edges(data: Dataset, learned: StructureResult, seed: int) -> Str
     for one in learned.unoriented:
         path, ends = one.cause.path, one.attributes
         if data.schema.is_many(path) or data.schema.is_many(path.reverse()):
-            given = [other.cause for other in learned.oriented if other.attributes[1] in ends and other.attributes[0] not in ends]
+            given = [
+                other.cause
+                for other in learned.oriented
+                if other.attributes[1] in ends and other.attributes[0] not in ends
+            ]
             try:
                 result = infer_direction(data, one.cause, one.effect, given, seed=seed)
             except InputError:  # a category with many levels has no direction test
@@ -44,7 +48,9 @@ def completions(learned: StructureResult, near: Sequence[Attribute]) -> Iterator
     """The acyclic ways to direct the open edges that are connected to ``near``, with the fewest new colliders."""
     reached = set(near)
     for _ in learned.oriented + learned.unoriented:
-        reached.update(end for one in learned.unoriented if reached.intersection(one.attributes) for end in one.attributes)
+        reached.update(
+            end for one in learned.unoriented if reached.intersection(one.attributes) for end in one.attributes
+        )
         reached.update(one.attributes[0] for one in learned.oriented if one.attributes[1] in reached)
     relevant = [one for one in learned.unoriented if one.attributes[0] in reached]
     pairs = sorted({(min(one.attributes), max(one.attributes)) for one in relevant})
@@ -55,7 +61,9 @@ def completions(learned: StructureResult, near: Sequence[Attribute]) -> Iterator
         )
     skeleton = [*learned.oriented, *relevant]
     hops = 2 * max((one.cause.path.hops for one in skeleton), default=0)
-    triples = {triple.attributes for triple in unshielded_triples(learned.schema, skeleton, hops) if not triple.is_bivariate}
+    triples = {
+        triple.attributes for triple in unshielded_triples(learned.schema, skeleton, hops) if not triple.is_bivariate
+    }
     known = {one.attributes for one in learned.oriented}
     found: list[tuple[int, list[Dependency]]] = []
     for choice in product(*((pair, pair[::-1]) for pair in pairs)):

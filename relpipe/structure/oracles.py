@@ -83,7 +83,9 @@ class DataOracle(Oracle):
             self.tests += 1
             try:
                 known = None if given else self.marginals.get((str(x), str(y)))
-                self.pvalues[key] = known or run_test(self.features, x, y, list(given), self.test, seed=self.seed).pvalue
+                self.pvalues[key] = (
+                    known or run_test(self.features, x, y, list(given), self.test, seed=self.seed).pvalue
+                )
             except (PathLimitError, TooFewRowsError) as error:
                 self.pvalues[key], self.untested[str(error)] = 1.0, None
         return self.pvalues[key]

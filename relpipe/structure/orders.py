@@ -57,7 +57,9 @@ class OrderSearch:
         for other in rest:
             scores.append(shift + self.explanations[attribute].best(earlier)[0])
             if attribute in self.explanations[other].sources:
-                shift += self.explanations[other].best(earlier)[0] - self.explanations[other].best(earlier | {attribute})[0]
+                shift += (
+                    self.explanations[other].best(earlier)[0] - self.explanations[other].best(earlier | {attribute})[0]
+                )
             earlier.add(other)
         scores.append(shift + self.explanations[attribute].best(earlier)[0])
         first = max((at + 1 for at, other in enumerate(rest) if (other, attribute) in before), default=0)

@@ -22,10 +22,14 @@ def orient(task: Task, skeleton: list[Dependency], judge: Judge) -> Orientations
         for one in (dependency, dependency.reverse()):
             if not task.knowledge.allows(one.reverse()):
                 arrows.orient(*one.attributes, "knowledge")
-    triples = sorted(unshielded_triples(task.oracle.schema, skeleton, 2 * task.hop_threshold), key=lambda one: one.is_bivariate)
+    triples = sorted(
+        unshielded_triples(task.oracle.schema, skeleton, 2 * task.hop_threshold), key=lambda one: one.is_bivariate
+    )
     for triple in triples:
         first, middle, last = triple.attributes
-        settled = triple.attributes in arrows.non_colliders or not (arrows.is_open(first, middle) or arrows.is_open(last, middle))
+        settled = triple.attributes in arrows.non_colliders or not (
+            arrows.is_open(first, middle) or arrows.is_open(last, middle)
+        )
         if not settled and (collider := judge(triple)) is not None:
             arrows.record(first, middle, last, collider)
     arrows.propagate()
@@ -43,7 +47,9 @@ def rcd(task: Task) -> StructureResult:
         found = separating_sets(oracle, far, own, neighbours[own], range(task.depth + 1))
         for given in chain([] if known is None else [known], found):
             if not oracle.sound:
-                return not any(one == middle or (one.name == middle.name and one.path.may_intersect(middle.path)) for one in given)
+                return not any(
+                    one == middle or (one.name == middle.name and one.path.may_intersect(middle.path)) for one in given
+                )
             # The triple tells something only if the middle variable decides the matter.
             flipped = tuple(one for one in given if one != middle) if middle in given else (*given, middle)
             if not oracle.separates(far, own, flipped):

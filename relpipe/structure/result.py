@@ -36,7 +36,11 @@ class StructureResult:
 
     @classmethod
     def from_arrows(
-        cls, schema: Schema, skeleton: Iterable[Dependency], arrows: Mapping[tuple[Attribute, Attribute], str], **rest: Any
+        cls,
+        schema: Schema,
+        skeleton: Iterable[Dependency],
+        arrows: Mapping[tuple[Attribute, Attribute], str],
+        **rest: Any,
     ) -> StructureResult:
         both = sorted({one for dependency in skeleton for one in (dependency, dependency.reverse())})
         rules = {one: arrows[one.attributes] for one in both if one.attributes in arrows}
@@ -48,7 +52,9 @@ class StructureResult:
         parsed = {parse_dependency(schema, row["dependency"]): row for row in rows}
         rules = {one: row["rule"] for one, row in parsed.items() if row["oriented"]}
         numbers = ("pvalue", "evidence", "stability")
-        details = {one.undirected(): {name: row[name] for name in numbers if name in row} for one, row in parsed.items()}
+        details = {
+            one.undirected(): {name: row[name] for name in numbers if name in row} for one, row in parsed.items()
+        }
         return cls(schema, tuple(rules), tuple(one for one in parsed if one not in rules), rules=rules, details=details)
 
     @property

@@ -30,13 +30,22 @@ class Explanation:
     """The best causes of one attribute among those that an order of the attributes allows. ``rows`` are scored."""
 
     def __init__(
-        self, features: FeatureCache, effect: Variable, causes: Sequence[Variable], most: int, rows: np.ndarray | bool = True
+        self,
+        features: FeatureCache,
+        effect: Variable,
+        causes: Sequence[Variable],
+        most: int,
+        rows: np.ndarray | bool = True,
     ) -> None:
         own = features[effect]
         target = near_normal(np.where(rows, own.tested[:, 0] if own.is_category else own.means[:, 0], np.nan))
         self.causes, self.most = list(causes), most
         self.sources = [cause.attribute for cause in causes]
-        terms = {(at, shape): standardise(one * 1.0) for at, cause in enumerate(causes) for shape, one in enumerate(_shapes(features[cause]))}
+        terms = {
+            (at, shape): standardise(one * 1.0)
+            for at, cause in enumerate(causes)
+            for shape, one in enumerate(_shapes(features[cause]))
+        }
         self.terms = list(terms)
         self.fits = Regressions(row_graph(own.skeleton, effect.path.base), target, terms, _ORDERS)  # type: ignore[arg-type]
         # Choosing among many causes needs more than the price of the coefficients.

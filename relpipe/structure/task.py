@@ -18,7 +18,11 @@ class Knowledge:
     """``time_order`` lists attributes, or lists of them, from earliest to latest. Nothing causes an earlier one."""
 
     def __init__(
-        self, schema: Schema, required: Sequence[str], forbidden: Sequence[str], time_order: Sequence[str | Sequence[str]]
+        self,
+        schema: Schema,
+        required: Sequence[str],
+        forbidden: Sequence[str],
+        time_order: Sequence[str | Sequence[str]],
     ) -> None:
         self.required = set(Model(schema, required).dependencies)
         self.forbidden = {parse_dependency(schema, text) for text in forbidden}

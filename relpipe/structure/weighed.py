@@ -44,13 +44,18 @@ def weighed(task: Task) -> StructureResult:
         required = [one.cause for one in possible if one in task.knowledge.required]
         parents = sorted({*search.explanations[attribute].parents(earlier), *required})
         while parents:
-            pvalues = {one: oracle.pvalue(one, effect, tuple(other for other in parents if other != one)) for one in parents}
+            pvalues = {
+                one: oracle.pvalue(one, effect, tuple(other for other in parents if other != one)) for one in parents
+            }
             weakest = max(parents, key=lambda one: pvalues[one] * (one not in required))
             if weakest in required or pvalues[weakest] <= oracle.alpha:
                 kept |= {Dependency(one, effect.name): pvalues[one] for one in parents}
                 break
             parents.remove(weakest)
-        for one in sorted((one for one in possible if one not in kept and task.knowledge.allows(one)), key=lambda one: marginal[one.undirected()]):
+        for one in sorted(
+            (one for one in possible if one not in kept and task.knowledge.allows(one)),
+            key=lambda one: marginal[one.undirected()],
+        ):
             if marginal[one.undirected()] > oracle.alpha:
                 removed[one] = ()
             elif len(parents) > task.depth:
@@ -61,14 +66,21 @@ def weighed(task: Task) -> StructureResult:
             else:
                 removed[one] = tuple(parents)
 
-    details = {one.undirected(): {"pvalue": pvalue, "evidence": leads.get(one.attributes, 0.0)} for one, pvalue in kept.items()}
+    details = {
+        one.undirected(): {"pvalue": pvalue, "evidence": leads.get(one.attributes, 0.0)} for one, pvalue in kept.items()
+    }
     if task.stability:
         found = _stability(task, oracle, marginal, rng)
         for one, known in details.items():
             known["stability"] = found[one] / task.stability
-    notes = [f"{one} has as many causes as depth {task.depth} allows; weaker ones may be missing." for one in dict.fromkeys(crowded)]
+    notes = [
+        f"{one} has as many causes as depth {task.depth} allows; weaker ones may be missing."
+        for one in dict.fromkeys(crowded)
+    ]
     arrows = _arrows(task, sorted(kept), leads)
-    return StructureResult.from_arrows(oracle.schema, kept, arrows, removed=removed, details=details, notes=tuple(notes))
+    return StructureResult.from_arrows(
+        oracle.schema, kept, arrows, removed=removed, details=details, notes=tuple(notes)
+    )
 
 
 def _own(attribute: Attribute) -> Variable:
@@ -86,7 +98,9 @@ def _order_search(
         dependencies.sort(key=lambda one: (marginal[one.undirected()], one.cause.path.hops, one))
         usable = [one.cause for one in dependencies if oracle.can_use(one.cause)]
         most = int(np.clip(_SCORED_CELLS // size, _FEWEST_CAUSES, _MOST_CAUSES))
-        explanations[effect.attribute] = Explanation(oracle.features, effect, usable[:most], task.depth + 1, rows.get(effect.path.base, True))
+        explanations[effect.attribute] = Explanation(
+            oracle.features, effect, usable[:most], task.depth + 1, rows.get(effect.path.base, True)
+        )
     return OrderSearch(explanations, task.knowledge.before)
 
 
@@ -121,7 +135,9 @@ def _stability(
     """How often the order search finds each dependency when it scores a random half of the rows."""
     found: Counter[Dependency] = Counter()
     for _ in range(task.stability):
-        halves = {item: rng.permutation(size) % 2 == 0 for item, size in sorted(oracle.features.data.skeleton.sizes.items())}
+        halves = {
+            item: rng.permutation(size) % 2 == 0 for item, size in sorted(oracle.features.data.skeleton.sizes.items())
+        }
         search = _order_search(task, oracle, marginal, halves)
         order = search.best(rng)
         for at, effect in enumerate(order):

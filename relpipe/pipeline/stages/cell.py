@@ -44,7 +44,13 @@ def fields(result: Any, required: str) -> dict[str, Any]:
 
 
 def _row(part: str, item: str, name: str, values: Any, about: Any) -> dict[str, Any]:
-    return {"part": part, "item": item, "name": name, "values": np.asarray(values), "about": json.dumps(about, default=float)}
+    return {
+        "part": part,
+        "item": item,
+        "name": name,
+        "values": np.asarray(values),
+        "about": json.dumps(about, default=float),
+    }
 
 
 def skeleton_rows(skeleton: Skeleton) -> Rows:
@@ -58,7 +64,9 @@ def skeleton_rows(skeleton: Skeleton) -> Rows:
 def skeleton_from(rows: Rows) -> Skeleton:
     ties = {}
     for row in (row for row in rows if row["part"] == "ties"):
-        about = {key: tuple(value) if isinstance(value, list) else value for key, value in json.loads(row["about"]).items()}
+        about = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in json.loads(row["about"]).items()
+        }
         first, second, weights = np.split(row["values"], [about["size"], 2 * about.pop("size")])
         ends = first.astype(np.int32), second.astype(np.int32)
         ties[row["item"]] = Ties(Relationship(**about), ends, weights if len(weights) else None)  # type: ignore[arg-type]
@@ -70,7 +78,9 @@ def dataset_rows(data: Dataset, graph: Skeleton | None) -> Rows:
     audit = [[entry.item, entry.what, float(entry.number), bool(entry.changed)] for entry in data.audit]
     rows = [_row("about", "", "", [], {"truth": data.truth, "audit": audit})]
     for item, table in data.tables.items():
-        rows += [_row("column", item, name, one.numbers, [one.kind, one.levels, one.problem]) for name, one in table.items()]
+        rows += [
+            _row("column", item, name, one.numbers, [one.kind, one.levels, one.problem]) for name, one in table.items()
+        ]
     return rows if data.skeleton is graph else rows + skeleton_rows(data.skeleton)
 
 

@@ -17,7 +17,9 @@ from relpipe.pipeline.stages.cell import Rows, dataset_rows
 from relpipe.simulate.kinds import SIMULATORS
 
 
-def run(kind: str | Callable[..., Dataset], options: dict[str, Any], rng: np.random.Generator, graph: Skeleton | None) -> Rows:
+def run(
+    kind: str | Callable[..., Dataset], options: dict[str, Any], rng: np.random.Generator, graph: Skeleton | None
+) -> Rows:
     if kind == "tables":
         data = read_tables(options)
         return dataset_rows(replace(data, audit=tuple(describe(data))), None)
@@ -35,7 +37,10 @@ def read_tables(spec: dict[str, Any]) -> Dataset:
             return entry
         entry, path = dict(entry), Path(spec["folder"], entry["file"])
         ties = ties and path.suffix.lower() == ".graphml"
-        return {"table": read(path, ties=ties, sheet=entry.pop("sheet", None), matrix=entry.pop("matrix", False)), **entry}
+        return {
+            "table": read(path, ties=ties, sheet=entry.pop("sheet", None), matrix=entry.pop("matrix", False)),
+            **entry,
+        }
 
     return assemble(
         {name: with_table(entry, False) for name, entry in sorted(spec["entities"].items())},

@@ -21,5 +21,7 @@ def run(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
 
 
 def settle(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
-    learned = StructureResult.from_rows(cell.data.schema, [row for row in cell.earlier["structure"] if "table" not in row])
+    learned = StructureResult.from_rows(
+        cell.data.schema, [row for row in cell.earlier["structure"] if "table" not in row]
+    )
     return [{"table": "model", **row} for row in settle_open_edges(cell.data, learned, cell.seed).rows]

@@ -39,7 +39,9 @@ def checks(cell: Cell, options: dict[str, Any], method: str) -> Rows:
     rows += [{"table": "balance", **row} for row in _correlations(result)]
     if (shares := result.observed_exposure).size:
         counts, edges = np.histogram(shares, 21, (min(shares.min(), 0) - 0.025, max(shares.max(), 1) + 0.025))
-        rows += [{"table": "exposure", "low": a, "high": b, "units": int(n)} for a, b, n in zip(edges, edges[1:], counts)]
+        rows += [
+            {"table": "exposure", "low": a, "high": b, "units": int(n)} for a, b, n in zip(edges, edges[1:], counts)
+        ]
 
     def also(table: str, label: dict[str, str], compute: Any) -> None:
         try:
@@ -49,18 +51,29 @@ def checks(cell: Cell, options: dict[str, Any], method: str) -> Rows:
 
     also("placebo", {}, lambda: result.placebo)
     for other in dict.fromkeys(["unadjusted", "linear", "auto", method]):
-        also("comparison", {"estimator": other}, lambda other=other: result if other == method else call(estimate_effects, other, cell, options))
+        also(
+            "comparison",
+            {"estimator": other},
+            lambda other=other: result if other == method else call(estimate_effects, other, cell, options),
+        )
     if (exposure := result.exposure_map) is not None:
         for name in dict.fromkeys(step.relationship for step in exposure.path.steps):
             # A column of the ties describes the peer who was named, so it cannot be turned round.
             redirect = exposure.path.terminal in cell.data.schema.entities
             for reading, data in variations(cell.data, name, redirect=redirect):
-                also("sensitivity", {"reading": f"{name}: {reading}"}, lambda data=data: call(estimate_effects, method, replace(cell, data=data), options))
+                also(
+                    "sensitivity",
+                    {"reading": f"{name}: {reading}"},
+                    lambda data=data: call(estimate_effects, method, replace(cell, data=data), options),
+                )
     return [row | labels for row in rows]
 
 
 def _correlations(result: EffectsResult) -> Rows:
-    return [{f"with_{key}" if key != "covariate" else key: value for key, value in row.items()} for row in result.balance.to_dict("records")]
+    return [
+        {f"with_{key}" if key != "covariate" else key: value for key, value in row.items()}
+        for row in result.balance.to_dict("records")
+    ]
 
 
 def _readings(cell: Cell, options: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
@@ -79,7 +92,11 @@ def _estimates(result: Any) -> Rows:
     table = getattr(result, "table", result)
     records = table.to_dict("records") if hasattr(table, "to_dict") else table
     if isinstance(records, dict):
-        records = [records] if "estimand" in records else [{"estimand": name, "estimate": value} for name, value in records.items()]
+        records = (
+            [records]
+            if "estimand" in records
+            else [{"estimand": name, "estimate": value} for name, value in records.items()]
+        )
     return [
         {"estimand": str(row["estimand"])}
         | {name: math.nan if name != "estimate" and row.get(name) is None else float(row[name]) for name in _NUMBERS}
@@ -98,4 +115,8 @@ def _truth(cell: Cell, options: dict[str, Any], row: dict[str, Any]) -> dict[str
     if row["estimand"] != "peer":
         return {"truth": float(truth[row["estimand"]])}
     tenths = row["exposure"] * 10
-    return {"truth": float(truth["peer"][round(tenths) - 1])} if 1 <= tenths <= 10 and math.isclose(tenths, round(tenths)) else {}
+    return (
+        {"truth": float(truth["peer"][round(tenths) - 1])}
+        if 1 <= tenths <= 10 and math.isclose(tenths, round(tenths))
+        else {}
+    )

@@ -42,6 +42,12 @@ def run(kind: str | Callable[..., Skeleton], options: dict[str, Any], rng: np.ra
     skeleton = (kind if callable(kind) else KINDS[kind])(rng, **options)
     audit = skeleton.once("audit", tuple)
     return skeleton_rows(skeleton) + [
-        {"part": "audit", "item": entry.item, "name": entry.what, "values": np.array([entry.number]), "about": str(entry.changed)}
+        {
+            "part": "audit",
+            "item": entry.item,
+            "name": entry.what,
+            "values": np.array([entry.number]),
+            "about": str(entry.changed),
+        }
         for entry in audit
     ]

@@ -24,7 +24,9 @@ def run(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
     hops, judge = options.get("hop_threshold", 4), method if callable(method) else METHODS[method]
     columns = {item: model.schema.variables(item, hops) for item in model.schema.items}
     pairs = [pair for own in columns.values() for pair in combinations(own, 2)]
-    counts = Counter(dict.fromkeys(["pairs", "unrepresentable", "marginal", "conditional", "wrong_marginal", "wrong_conditional"], 0))
+    counts = Counter(
+        dict.fromkeys(["pairs", "unrepresentable", "marginal", "conditional", "wrong_marginal", "wrong_conditional"], 0)
+    )
     for at in np.random.default_rng(cell.seed).permutation(len(pairs))[: options.get("pairs", 200)]:
         x, y = pairs[at]
         counts["pairs"] += 1

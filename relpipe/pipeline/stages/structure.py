@@ -18,7 +18,11 @@ def run(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
         options = {**options, "marginals": {(row["x"], row["y"]): row["pvalue"] for row in cell.earlier["marginals"]}}
     result, schema, truth = call(learn_structure, method, cell, options), cell.data.schema, cell.data.true_model
     if not isinstance(result, StructureResult):
-        sides = (result["oriented"], result["unoriented"]) if isinstance(result, dict) else (result.oriented, result.unoriented)
+        sides = (
+            (result["oriented"], result["unoriented"])
+            if isinstance(result, dict)
+            else (result.oriented, result.unoriented)
+        )
         oriented, unoriented = (tuple(parse_dependency(schema, one) for one in side) for side in sides)
         result = StructureResult(schema, oriented, unoriented)
     rows = result.rows + [{"table": "notes", "note": note} for note in result.notes]
