@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from relpipe.data.table import Column
+from relpipe.data.table import MAX_LEVELS, Column
 from relpipe.errors import InputError, examples
 
 TEXT = "string[pyarrow]"
@@ -71,7 +72,7 @@ def _read(series: pd.Series, spelling: Spelling, kind: str | None) -> Column:
         numbers = _finite(series.to_numpy(dtype=float, na_value=np.nan, copy=True), codes)
         return Column(numbers, "boolean" if pd.api.types.is_bool_dtype(series) else "number")
     text = as_text(series)
-    words = text.str.lower()
+    words = (text.str.normalize("NFKC") if text.str.contains("[\uff00-\uffef]").any() else text).str.lower()
     gaps = (words.isna() | words.isin(_GAPS + codes)).to_numpy(dtype=bool)
     if kind != "category":
         present = ~gaps & ~words.isin(_GAPS_AMONG_NUMBERS).to_numpy(dtype=bool)
@@ -79,10 +80,23 @@ def _read(series: pd.Series, spelling: Spelling, kind: str | None) -> Column:
             numbers = np.full(len(series), np.nan)
             numbers[present] = typed[0]
             return Column(_finite(numbers, codes), typed[1])
-    indices, levels = pd.factorize(text.mask(gaps).str.normalize("NFC"), sort=True)
-    return (
-        Column(np.where(gaps, np.nan, indices), "category", tuple(levels)) if len(levels) else Column(indices * np.nan)
-    )
+    return _category(text.mask(gaps))
+
+
+def _category(text: pd.Series) -> Column:
+    """Among a few labels, "north", "North" and "north." are one. Two letters, as in the genotypes Aa and aa, are not."""
+    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    if not len(counts):
+        return Column(np.full(len(text), np.nan))
+    respelled = 0
+    if len(counts) <= 2 * MAX_LEVELS:
+        usual: dict[str, str] = {}
+        folded = {label: unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in counts.index}
+        spelling = {label: usual.setdefault(label if len(key) == 2 else key, label) for label, key in folded.items()}
+        respelled = sum(count for label, count in counts.items() if spelling[label] != label)
+        text = text.map(spelling) if respelled else text
+    indices, levels = pd.factorize(text, sort=True)
+    return Column(np.where(indices < 0, np.nan, indices), "category", tuple(levels), respelled=respelled)
 
 
 def _typed(words: pd.Series, spelling: Spelling, kind: str | None) -> tuple[np.ndarray, str] | None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from relpipe.data.table import Column
-from relpipe.errors import InputError, unknown
+from relpipe.errors import InputError, find_name, unknown
 
 MAX_LENGTH = 2_000
 Value = Column | str
@@ -136,6 +136,8 @@ def _compare(left: ast.expr, op: ast.cmpop, right: ast.expr, lookup: Callable[[s
     if type(op) not in _COMPARISONS:
         raise InputError("compare with ==, !=, <, <=, >, >= or in [...]; test for a gap with missing(column)")
     first, second = _evaluate(left, lookup), _evaluate(right, lookup)
+    if isinstance(op, ast.Eq | ast.NotEq) and isinstance(second, str) and isinstance(first, Column) and first.levels:
+        second = find_name(f"value of {ast.unparse(left)}:", second, first.levels)
     (a, a_gaps), (b, b_gaps) = _comparable(first, second), _comparable(second, first)
     if (a.dtype.kind == "U") != (b.dtype.kind == "U"):
         raise InputError(f"{ast.unparse(left)} and {ast.unparse(right)} cannot be compared: one is text, one a number")

@@ -66,19 +66,20 @@ def _delimited(path: Path, matrix: bool) -> pd.DataFrame:
         raise InputError("is empty")
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
         (copy := Path(folder, "table.csv")).write_text(text[len(comments) :], encoding="utf-8")
-        options = "header = false, all_varchar = true, null_padding = true, skip = 0, comment = '', quote = '\"'"
-        separator = database.execute(f"select Delimiter from sniff_csv(?, {options})", [str(copy)]).fetchall()[0][0]
-        cells = database.execute(f"from read_csv(?, {options})", [str(copy)]).to_arrow_table().to_pandas()
-    if cells.shape[1] == 1 and path.suffix.lower() != ".csv":
+        options = "header = false, all_varchar = true, null_padding = true, quote = '\"'"
+        separator = database.sql(f"select Delimiter from sniff_csv(?, {options})", params=[str(copy)]).fetchall()[0][0]
+        # Rows may be ragged, as under a title, so there are as many columns as the longest of the first rows could hold.
+        width = max(line.count(separator) for line in text[:1_000_000].split("\n")) + 1
+        columns = {f"cell{at}": "VARCHAR" for at in range(width)}
+        query = f"from read_csv(?, {options}, escape = '\"', delim = ?, columns = ?, auto_detect = false, parallel = false)"
+        cells = database.sql(query, params=[str(copy), separator, columns]).to_arrow_table().to_pandas()
+    if cells.shape[1] == 1 and (path.suffix.lower() != ".csv" or cells.iloc[1:, 0].str.fullmatch(r"[\d. ]+").all()):
         cells = as_text(cells.iloc[:, 0]).str.split(expand=True)
     frame = _with_header(cells, [line.lstrip("#% ") for line in comments.splitlines() if line.strip()], matrix)
     # Where commas do not separate fields they may be decimal marks, so a lone "1.234" is ambiguous.
-    frame.attrs["decimal"] = "" if separator == ";" or frame.head(2_000).apply(_has_comma_in_number).any() else "."
+    commas = any(column.str.fullmatch(r"-?\d{1,3},\d{3}").any() for _, column in frame.head(2_000).items())
+    frame.attrs["decimal"] = "" if separator == ";" or commas else "."
     return frame
-
-
-def _has_comma_in_number(column: pd.Series) -> bool:
-    return bool(column.str.fullmatch(r"-?\d{1,3},\d{3}").any())
 
 
 def _with_header(cells: pd.DataFrame, comments: list[str], matrix: bool) -> pd.DataFrame:
@@ -92,9 +93,12 @@ def _with_header(cells: pd.DataFrame, comments: list[str], matrix: bool) -> pd.D
     cells, filled = cells[(filled > 0) & ~remarks], filled[(filled > 0) & ~remarks]
     width = filled.head(100).max()
     start = int(np.argmax(filled.to_numpy() >= min(width, max(2, 0.7 * width - 0.5))))
+    for row in range(start + 1, min(start + 5, len(cells))):  # a title can have several cells, but the header has more
+        if filled.iloc[row] > filled.iloc[start] + matrix and not cells.iloc[row].str.fullmatch(_LOOKS_NUMERIC).any():
+            start = row if pd.notna(cells.iloc[start, 0]) else start
     passed_over["title and comment lines passed over"] = start + len(comments) + int(remarks.sum())
     first = cells.iloc[start]
-    numeric = first.dropna().str.fullmatch(_LOOKS_NUMERIC).all()
+    numeric = pd.notna(first.iloc[0]) and first.dropna().str.fullmatch(_LOOKS_NUMERIC).all()
     if numeric and (not matrix or len(cells) - start == cells.shape[1]):
         words = re.split(r"\s*[,;\t]\s*|\s+", comments[-1].strip()) if comments else []
         names = words if len(words) == len(first) else [pd.NA] * len(first)

@@ -61,6 +61,7 @@ class Source:
             spelling = Spelling(self._decimal, as_list(missing), self.spec.get("day_first"))
             where = f"column {name!r} of {self.label}"
             self._typed[name] = read_column(self.frame[name], where, spelling, (self._kinds or {}).get(name))
+            self.count(f"labels in {name} merged with their usual spelling", self._typed[name].respelled)
         return self._typed[name]
 
     def select(self) -> np.ndarray:

@@ -22,6 +22,7 @@ class Column:
     kind: str = "number"  # or boolean, date, category
     levels: tuple[str, ...] = ()
     problem: str = ""
+    respelled: int = 0  # labels that differed from the usual spelling only in case
 
     @property
     def values(self) -> np.ndarray:

@@ -16,7 +16,8 @@ def require_file(path: Path) -> Path:
 
 def read_text(path: Path) -> str:
     raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    decoded = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     if decoded is None:
         raise InputError("is not text in UTF-8, UTF-16 or Windows-1252. Save it in UTF-8.")
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")

@@ -57,7 +57,7 @@ def weigh(pair: Pair, seed: int) -> Finding:
     if pvalue > LEVEL and most < _SURE_GAIN:
         return Finding(INDEPENDENT, pvalue=pvalue)
     slack = _RELATIVE_MARGIN * max(most, 0)
-    if own > max(best.direct, shared) + _MARGIN:
+    if own > max(best.direct + _MARGIN, shared):
         return Finding(UNDECIDED, own - best.direct, pvalue, "They depend on each other within a unit, not along ties.")
     if shared - best.direct > max(slack, _MARGIN * (other.direct < best.direct / 2)) and shared > 0:
         return Finding(CONFOUNDED, shared - best.direct, pvalue)

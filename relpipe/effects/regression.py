@@ -20,6 +20,7 @@ class Block(NamedTuple):
 
     columns: np.ndarray
     shrunk: bool = True
+    start: float = 0.0
     least: float = 0.0
     most: float = np.inf
 
@@ -64,7 +65,8 @@ class Regression:
         caps = np.array([block.most for block in blocks])
         weight = np.bincount(self.owner, np.diag(self.gram), len(blocks))
         floors = np.minimum(np.maximum([block.least for block in blocks], 1e-7 * weight + 1e-9), caps)
-        penalties = np.where(shrunk, np.clip(weight / 100, floors, caps), _FREE * len(self.design))
+        starts = [block.start or own / 100 for block, own in zip(blocks, weight)]
+        penalties = np.where(shrunk, np.clip(starts, floors, caps), _FREE * len(self.design))
         for turn in range(_ROUNDS if shrunk.any() else 1):
             if turn:
                 used = np.bincount(self.owner[self.active], self.used, len(blocks))

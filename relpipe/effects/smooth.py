@@ -10,12 +10,13 @@ import numpy as np
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
 from relpipe.effects.problem import Estimates, Problem, Setting
 from relpipe.effects.regression import Block, Regression
-from relpipe.effects.trees import Trees, has_structure
+from relpipe.effects.trees import steps, unexplained
 from relpipe.effects.variance import with_errors
 
 _EXPANDED = 10  # covariates that get splines and products
 _KNOTS = 8
 _TREE_ROWS = 200
+_SURFACES = 2
 _TUNING_ROWS = 100_000
 _CURVE_PENALTY = 150.0
 _BEND = 2.0  # a plain bend is taken to be this much likelier in size than a step
@@ -35,29 +36,39 @@ def smooth(problem: Problem, seed: int) -> Estimates:
     basis = [plain, *_expansion(chosen, leading)]
 
     own = response.blocks([])
-    first = Regression(
-        [block._replace(columns=block.columns[some]) for block in own + basis],
-        problem.outcome[some],
-        [np.unique(groups[some], return_inverse=True)[1] for groups in problem.fixed_effects],
-    )
-    parts = [block.columns @ first.coefficients[first.owner == at] for at, block in enumerate(own + basis)]
-    score = np.sum(parts[len(own) :], axis=0)
-    kept = set(first.owner[first.active])
+    groups = [np.unique(one[some], return_inverse=True)[1] for one in problem.fixed_effects]
+
+    def fit(basis: list[Block]) -> tuple[Regression, list[Block], np.ndarray, np.ndarray]:
+        """The fit, the blocks that it keeps, and its parts for the treatments and for the covariates."""
+        blocks = own + basis
+        found = Regression([one._replace(columns=one.columns[some]) for one in blocks], problem.outcome[some], groups)
+        parts = [one.columns @ found.coefficients[found.owner == at] for at, one in enumerate(blocks)]
+        kept = [
+            one._replace(start=found.penalties[at])
+            for at, one in enumerate(blocks)
+            if at >= len(own) and at in found.owner[found.active]
+        ]
+        return found, kept, np.sum(parts[: len(own)], axis=0), np.sum(parts[len(own) :], axis=0)
+
+    first, basis, treated, score = fit(basis)
+    pairs, is_rough = unexplained(leading[some], first.residual) if count >= _TREE_ROWS else ([], False)
+    if is_rough:
+        first, basis, treated, score = fit([*basis, Block(steps(covariates, problem.outcome - treated))])
+        pairs = unexplained(leading[some], first.residual)[0] or pairs[:1]
+    if pairs:
+        first, basis, treated, score = fit([*basis, *(Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES])])
     # The penalties stay as they are. Tuned again, these blocks would give way to the score that they made.
-    basis = [
-        one._replace(least=first.penalties[at], most=first.penalties[at])
-        for at, one in enumerate(basis, len(own))
-        if at in kept
-    ]
-    if count >= _TREE_ROWS and has_structure(leading[some], first.residual):
-        trees = Trees(np.column_stack([covariates, score]), seed)
-        learned = trees.predict(problem.outcome - np.sum(parts[: len(own)], axis=0), 100)
-        scores = [learned, *(trees.predict(column, 30) for column in treatments.T[:1])]
-        basis.append(Block(standardise(np.column_stack(scores)), shrunk=False))
+    basis = [one._replace(least=one.start, most=one.start) for one in basis]
     if is_constant(score):
         return response.estimates([leading], basis)
     curve = bumps(tame(score), 7)
     return response.estimates([leading, curve - curve.mean(axis=0)], [*basis, Block(curve)])
+
+
+def _surface(pair: np.ndarray) -> np.ndarray:
+    knots = int(np.clip(len(pair) ** 0.3, 5, 10))
+    first, second = (bumps(column, knots, reach=2.6, width=4.2 / knots) for column in pair.T)
+    return (first[:, :, None] * second[:, None]).reshape(len(pair), -1)
 
 
 def _most_relevant(covariates: np.ndarray, treatments: np.ndarray, outcome: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ def with_errors(problem: Problem, fit: Regression, differences: np.ndarray) -> E
     count = len(problem.outcome)
     if fit.freedom < 1.5:
         raise InputError(f"{count:,} units are too few for {count - fit.freedom:,.0f} coefficients and fixed effects")
+    if np.isnan(estimates).all():
+        return Estimates(estimates, estimates, 1)
     influence[:, np.isnan(estimates)] = 0
     if problem.clusters is not None:
         groups = problem.clusters.max() + 1
@@ -33,13 +35,15 @@ def with_errors(problem: Problem, fit: Regression, differences: np.ndarray) -> E
 
 def network_variance(problem: Problem, influence: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The variances, and the degrees of freedom that are left when a few units or regions carry them."""
-    lengths = np.maximum(np.linalg.norm(influence, axis=0), 1e-300)
-    unit = influence / lengths
+    lengths = np.linalg.norm(influence, axis=0)
+    if not lengths.any():
+        return lengths, np.ones(len(lengths))
+    unit = influence / np.where(lengths > 1e-12 * lengths.max(), lengths, np.inf)
     _, axes = principal_axes(unit.T @ unit, unit.shape[1], 1e-7)
     graph = row_graph(problem.data.skeleton, problem.item)
     covariance = product_covariance(graph, unit @ axes, residual[:, None], problem.rows, entangled=False)
     own = np.square(unit).T @ residual**2
     variance = np.maximum(np.einsum("ij,jk,ik->i", axes, covariance, axes), 0.75 * own)
-    inflation = np.maximum(variance / np.maximum(own, 1e-300), 1)
+    inflation = np.clip(variance / np.maximum(own, 1e-100), 1, 1e6)
     freedom = 1 / np.maximum(np.sum(np.square(np.square(unit)), axis=0), 1 / len(unit)) / inflation**2
     return variance * lengths**2, np.maximum(freedom, 8)

@@ -72,7 +72,7 @@ class Survey:
 def survey(files: Sequence[Path]) -> Survey:
     found, others = Survey(), []
     tables = [table for path in dict.fromkeys(files) for table in _read(path)]
-    for table in sorted(tables, key=lambda table: -table.source.frame.shape[1]):
+    for table in sorted(tables, key=lambda table: -sum(not _ID.search(name) for name in table.source.frame.columns)):
         key, within = _own_id(table, tables)
         if key is None:
             others.append(table)
@@ -164,7 +164,9 @@ def _target(found: Survey, table: Table, column: str, by_name: bool) -> Entity |
         share = _share(values, entity.ids)
         named = entity.name.rstrip("s").replace("_", "") in column.lower().replace("_", "") or column == entity.id
         spread = values.nunique() / min(len(entity.ids), values.count())
-        if share > 0.5 and (named or spread > (0.3 if by_name else 0.1)):
+        if share > 0.5 and (
+            spread > (0.3 if by_name else 0.1) or (named and values.nunique() >= min(20, len(entity.ids) / 2))
+        ):
             scores.append((share + 0.2 * named, entity))
     return max(scores, key=lambda pair: pair[0])[1] if scores else None
 

@@ -31,7 +31,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if require_file(path).stat().st_size > _MAX_BYTES:
         raise InputError(f"{path.name} is past the limit of {_MAX_BYTES:,} bytes for a study or a model")
     try:
-        content = YAML(typ="safe", pure=True).load(read_text(path).expandtabs(2).replace("\u00a0", " "))
+        text = read_text(path).replace("\u00a0", " ")
+        content = YAML(typ="safe", pure=True).load(text.expandtabs(4 if "\t " in text else 2))
     except InputError as error:
         raise InputError(f"{path.name} {error}") from None
     except (YAMLError, RecursionError) as error:

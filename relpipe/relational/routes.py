@@ -44,7 +44,7 @@ class _Stretch(NamedTuple):
     place: Place
     attribute: Attribute
     moves: tuple[str, ...]  # the directions in which it may go on
-    unconditioned: frozenset[tuple[Place, Attribute]] = frozenset()
+    unconditioned: frozenset[tuple[Place, Attribute, bool]] = frozenset()  # the flag: barriers apply too
     passed: tuple[tuple[str, Place, Attribute], ...] = ()
 
     def node(self, place: Place) -> int:
@@ -136,12 +136,13 @@ class RouteSearch:
 
     def _pass_through(self, stretch: _Stretch) -> None:
         """Take the last variable to be unconditioned: the route may end there or go on."""
-        blocking = {**self.given.get(stretch.attribute, {}), **self.barriers.get(stretch.attribute, {})}
+        mark = stretch.place, stretch.attribute, bool(stretch.passed)
+        blocking = self._blocking(*mark[1:])
         if stretch.node(stretch.place) == BASE:
-            if () in (blocking if stretch.passed else self.given.get(stretch.attribute, {})):
+            if () in blocking:
                 return
         elif blocking:
-            stretch = stretch._replace(unconditioned=stretch.unconditioned | {(stretch.place, stretch.attribute)})
+            stretch = stretch._replace(unconditioned=stretch.unconditioned | {mark})
         key = stretch.pattern.walks, stretch.place, stretch.attribute, stretch.moves, stretch.unconditioned
         if key in self.seen or not self._is_possible(stretch):
             return
@@ -168,12 +169,13 @@ class RouteSearch:
                 if self._is_possible(closed := stretch._replace(pattern=pattern)):
                     yield closed, variable
 
+    def _blocking(self, attribute: Attribute, barred: bool) -> list[Label]:
+        return [*self.given.get(attribute, ()), *(self.barriers.get(attribute, ()) if barred else ())]
+
     def _is_possible(self, stretch: _Stretch) -> bool:
         forbidden: dict[int, set[Label]] = defaultdict(set)
-        for place, attribute in stretch.unconditioned:
-            forbidden[stretch.node(place)].update(self.given.get(attribute, ()))
-            if (place, attribute) != ((0, -1), stretch.before.variables[-1].attribute):
-                forbidden[stretch.node(place)].update(self.barriers.get(attribute, ()))
+        for place, attribute, barred in stretch.unconditioned:
+            forbidden[stretch.node(place)].update(self._blocking(attribute, barred))
         return stretch.pattern.is_possible(forbidden)
 
     def _describe(self, stretch: _Stretch, last: Variable) -> Route:

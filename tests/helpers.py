@@ -1,0 +1,79 @@
+"""Small data, and ways to run a study."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import relpipe
+from relpipe.pipeline import job
+from relpipe.pipeline.plan import STAGES
+from relpipe.pipeline.schedule import Schedule
+from relpipe.pipeline.study import load_study
+from relpipe.pipeline.tasks import draft_plan
+
+ROOT = Path(__file__).parent.parent
+NETWORK = {
+    "entities": {"person": {"file": "people.csv", "id": "id"}},
+    "relationships": {
+        "friend": {"file": "ties.csv", "between": {"source": "person", "target": "person"}, "directed": False}
+    },
+}
+QUESTION = {"treatment": "t", "outcome": "y", "covariates": ["c"]}
+
+
+def frames(size=300, seed=0, graph=None):
+    """People with y = 2 t + share of treated friends + c + noise, and their ties."""
+    rng = np.random.default_rng(seed)
+    graph = graph or nx.watts_strogatz_graph(size, 4, 0.2, seed=seed)
+    c = rng.normal(size=len(graph)).round(3)
+    t = (rng.random(len(graph)) < 1 / (1 + np.exp(-c))).astype(int)
+    share = np.array([t[list(graph[node])].mean() if graph[node] else 0 for node in range(len(graph))])
+    y = (2 * t + share + c + 0.5 * rng.normal(size=len(graph))).round(3)
+    people = pd.DataFrame({"id": range(len(graph)), "c": c, "t": t, "y": y})
+    return people, pd.DataFrame(list(graph.edges), columns=["source", "target"])
+
+
+def network(people, ties, directed=False, **options):
+    return relpipe.Dataset.from_network(people, ties, directed=directed, **options)
+
+
+def write_study(folder, name="study", **content):
+    """JSON is YAML. With no `simulate`, the study reads a small network that is written beside it."""
+    if "simulate" not in content and "data" not in content:
+        content["data"] = NETWORK
+    if "data" in content and not (folder / "people.csv").exists():
+        for table, file in zip(frames(), ["people.csv", "ties.csv"]):
+            table.to_csv(folder / file, index=False)
+    (folder / f"{name}.yaml").write_text(json.dumps(content))
+    return folder / f"{name}.yaml"
+
+
+def run_here(study, results, cores=1, data_dir=None, quick=False, **plugins):
+    """Run the jobs in this process, without Snakemake. Return the number of cells that each task computed."""
+    schedule = Schedule(draft_plan(load_study(study, data_dir, quick), Path(results), **plugins))
+    if not schedule.is_done:
+        plan = schedule.commit(cores)
+        jobs = [(stage, str(at)) for at, batch in enumerate(plan.batches) for stage in STAGES if stage in batch.seconds]
+        with contextlib.chdir(plan.folder):
+            for stage, batch in [*jobs, ("report", "all")]:
+                if job.main(stage, batch):
+                    raise relpipe.InputError(Path("error.txt").read_text())
+    return {need.task.label: len(need.cells) for need in schedule.needs}
+
+
+def command(*arguments, cwd, module="relpipe", status=0, **environment):
+    line = [sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(line, cwd=cwd, env={**os.environ, **environment}, capture_output=True, text=True, timeout=900)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def published(folder):
+    return {path.name: path.read_bytes() for path in sorted(Path(folder).glob("*.*")) if path.name != "manifest.json"}

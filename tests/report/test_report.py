@@ -1,0 +1,84 @@
+import csv
+import json
+import os
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from relpipe.report.scores import pool
+from tests.helpers import frames, run_here, write_study
+
+MARKUP, FORMULA = "<img src=x onerror=alert(1)>$a^$", "=1+cmd|x"
+
+
+@pytest.fixture
+def output(tmp_path):
+    people, ties = frames()
+    people.rename(columns={"y": MARKUP, "t": FORMULA}).to_csv(tmp_path / "people.csv", index=False)
+    ties.to_csv(tmp_path / "ties.csv", index=False)
+    pair = {"x": FORMULA, "y": MARKUP}
+    question = {"treatment": FORMULA, "outcome": MARKUP, "covariates": ["c"]}
+    run_here(
+        write_study(
+            tmp_path,
+            title=MARKUP,
+            dependence=[pair],
+            structure={"hop_threshold": 2},
+            direction=[pair],
+            effects=[question],
+        ),
+        tmp_path,
+    )
+    return tmp_path / "study"
+
+
+def test_users_text_stays_text(output):
+    page = (output / "report.html").read_text()
+    assert "<img src=x" not in page
+    assert "&lt;img src=x" in page
+    cells = [cell for path in output.glob("*.csv") for row in csv.reader(path.read_text().splitlines()) for cell in row]
+    assert f"'{FORMULA}" in cells
+    assert not [cell for cell in cells if cell.startswith("=")]
+    figures = [ElementTree.parse(path) for path in (output / "figures").iterdir()]
+    assert len(figures) == page.count("<figure>") == 4
+    assert not [element for figure in figures for element in figure.iter() if element.tag.endswith("img")]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_the_page_opens_with_no_error_and_no_request(output, tmp_path):
+    def opened(page):
+        flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+        line = [f"--{flag}" for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0)]
+        line += [
+            f"--user-data-dir={tmp_path / page.stem}",
+            f"--log-net-log={tmp_path / 'net.json'}",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+        ]
+        done = subprocess.run(
+            ["chromium", *line, "--enable-logging=stderr", "--dump-dom", page.as_uri()],
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        events = [event.get("params", {}) for event in json.loads((tmp_path / "net.json").read_text())["events"]]
+        asked = [
+            event["url"] for event in events if "url" in event and "file://" in event.get("network_isolation_key", "")
+        ]
+        return done.stdout, [line for line in done.stderr.splitlines() if "CONSOLE" in line], asked
+
+    (tmp_path / "bad.html").write_text('<script>missing()</script><img src="http://localhost:59999/x.png">')
+    assert all(opened(tmp_path / "bad.html"))
+    page, errors, requests = opened(output / "report.html")
+    assert ("Data audit" in page, errors, requests) == (True, [], [])
+
+
+def test_pooling_counts_failures_and_averages_within_a_trial_first():
+    scores = pd.DataFrame(
+        {"method": "m", "cell": list("aabbc"), "failed": [False] * 4 + [True], "rmse": [1, 3, 6, 6, np.nan]}
+    )
+    (row,) = pool(scores, ["method"], ["rmse"]).to_dict("records")
+    assert row == {"method": "m", "trials": 3, "failed": 1, "rmse": 2, "rmse_se": 0.5}

@@ -1,0 +1,132 @@
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from benchmarks.structure import errors
+from relpipe import Dataset, InputError, Model, Schema, learn_structure
+from relpipe.simulate import graphs, models, pairs
+from relpipe.structure.open_edges import completions, settle_open_edges
+from relpipe.structure.result import StructureResult
+from tests import twins
+
+
+def test_rcd_equals_or_betters_the_reference():
+    for record in twins.reference("rcd"):
+        model = Model(Schema.from_dict(record["schema"]), record["dependencies"])
+        result = learn_structure(model, 4, 3, method="rcd")
+        assert {one.undirected() for one in result.oriented + result.unoriented} == {
+            one.undirected() for one in model.dependencies
+        }
+        assert (
+            set(Model(model.schema, record["path_semantics_oriented"]).dependencies)
+            <= set(result.oriented)
+            <= set(model.dependencies)
+        )
+        assert len(result.removed) + len(model.dependencies) == len(model.schema.dependencies(4))
+
+
+def test_rcd_is_right_on_friendship_networks(rng):
+    rules = Counter()
+    for at in range(25):
+        model = models.random_model(rng, models.random_schema(rng, 1 + at % 2, 1), 4)
+        result = learn_structure(model, method="rcd")
+        scores = result.scores(model)
+        assert scores["skeleton_precision"] == scores["skeleton_recall"] == scores["oriented_precision"] == 1
+        assert not any(model.schema.is_many(one.cause.path) for one in result.unoriented)
+        rules.update(result.rules.values())
+    assert rules["RBO"] > 5
+
+
+def test_each_rule_is_recorded():
+    schema = Schema.from_dict({"entities": {"A": list("abcde")}})
+    result = learn_structure(Model(schema, ["a -> b", "a -> c", "a -> d", "b -> d", "c -> d", "d -> e"]), method="rcd")
+    assert {(one.cause.name, one.effect_name): rule for one, rule in result.rules.items()} == {
+        ("b", "d"): "CD",
+        ("c", "d"): "CD",
+        ("a", "d"): "MR3",
+        ("d", "e"): "KNC",
+    }
+    assert [
+        given[0].name for one, given in result.removed.items() if {one.cause.name, one.effect_name} == set("bc")
+    ] == ["a"]
+    assert nx.parse_graphml("".join(nx.generate_graphml(result.to_networkx()))).size() == 6
+
+
+def test_the_baselines_orient_less(rng):
+    recall = Counter()
+    for _ in range(8):
+        model = models.drawn_model(None, rng, entities=3, dependencies=5, rows=10).true_model
+        for method in ("rcd", "rpc", "ppc_best", "ppc_worst"):
+            result = learn_structure(model, method=method)
+            recall[method] += result.scores(model)["oriented_recall"]
+            assert ("reconstruction" in str(result)) == (method != "rcd")
+    assert recall["rcd"] > max(recall["rpc"], recall["ppc_best"])
+    assert recall["ppc_best"] > recall["ppc_worst"]
+
+
+def test_auto_makes_under_half_of_rcds_errors(rng):
+    totals = {"auto": Counter(), "rcd": Counter()}
+    for at in range(12):
+        options = {
+            "entities": 1 + at % 3,
+            "self_relationships": int(at % 4 == 0),
+            "link": ["linear", "nonlinear"][at % 2],
+        }
+        data = models.drawn_model(None, rng, dependencies=4, **options)
+        identifiable = learn_structure(data.true_model, method="rcd").oriented
+        for method, total in totals.items():
+            result = learn_structure(data, method=method)
+            assert len(result.model.dependencies) == len(result.oriented)  # a Model is never cyclic
+            total.update(errors(result, data.true_model.dependencies, identifiable))
+    auto, rcd = (
+        sum(total[kind] for kind in ("missed", "extra", "reversed", "unoriented")) for total in totals.values()
+    )
+    assert auto <= rcd / 2
+    assert totals["auto"]["right"] >= 0.9 * totals["auto"]["oriented"] > 25
+
+
+def test_auto_is_not_misled_by_a_smooth_cause_or_by_smooth_strangers(rng):
+    skeleton = graphs.small_world(rng)
+    assert (
+        str(learn_structure(pairs.direction(skeleton, rng, autocorrelation=8)).model)
+        == "[person, friend, person].x -> [person].y"
+    )
+    found = [learn_structure(pairs.dependence(skeleton, rng, autocorrelation=8)) for _ in range(5)]
+    assert sum(len(result.rows) for result in found) <= 1
+
+
+def test_knowledge_and_stability(rng):
+    model = Model(twins.friendship("a", "b", "c", "d"), ["a -> b", "friend.c -> d"])
+    data = models.sample(model, graphs.small_world(rng), rng)
+    assert list(map(str, learn_structure(data).unoriented)) == ["[person].a -> [person].b"]
+    result = learn_structure(data, time_order=["a", ["b", "d"]], stability=5)
+    assert (result.oriented, set(result.table.rule)) == (model.dependencies, {"knowledge", "RBO"})
+    assert result.table.stability.min() >= 0.8
+    for method in ("auto", "rcd"):
+        result = learn_structure(data, method=method, required=["c -> a"], forbidden=["a -> b", "b -> a"])
+        assert "[person].c -> [person].a" in map(str, result.oriented)
+        assert not {"[person].a -> [person].b", "[person].b -> [person].a"} & set(
+            map(str, result.oriented + result.unoriented)
+        )
+    with pytest.raises(InputError, match="cycle"):
+        learn_structure(data, required=["a -> b"], time_order=["b", "a"])
+
+
+def test_column_order_does_not_matter_and_unusable_columns_are_named(rng):
+    data = models.drawn_model(None, rng, entities=2, dependencies=5)
+    arrays = {item: {name: one.values for name, one in reversed(table.items())} for item, table in data.tables.items()}
+    arrays["A"]["same"] = np.ones(1000)
+    first, second = learn_structure(data), learn_structure(Dataset.from_arrays(data.skeleton, arrays))
+    assert (first.oriented, first.unoriented) == (second.oriented, second.unoriented)
+    assert "A.same is constant" in str(second)
+
+
+def test_open_edges_are_settled_or_completed(rng):
+    data = pairs.direction(graphs.small_world(rng), rng, scenario="y_causes_x", noise=0.5)
+    backward = Model(data.schema, ["friend.x -> y"]).dependencies
+    settled = settle_open_edges(data, StructureResult(data.schema, (), backward), 0)
+    assert settled.rules == {backward[0].reverse(): "direction"}
+    chain = Model(twins.friendship("a", "b", "c"), ["a -> b", "b -> c"])
+    assert len(list(completions(StructureResult(chain.schema, (), chain.dependencies), chain.order))) == 3
