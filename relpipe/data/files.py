@@ -71,7 +71,9 @@ def _delimited(path: Path, matrix: bool) -> pd.DataFrame:
         # Rows may be ragged, as under a title, so there are as many columns as the longest of the first rows could hold.
         width = max(line.count(separator) for line in text[:1_000_000].split("\n")) + 1
         columns = {f"cell{at}": "VARCHAR" for at in range(width)}
-        query = f"from read_csv(?, {options}, escape = '\"', delim = ?, columns = ?, auto_detect = false, parallel = false)"
+        query = (
+            f"from read_csv(?, {options}, escape = '\"', delim = ?, columns = ?, auto_detect = false, parallel = false)"
+        )
         cells = database.sql(query, params=[str(copy), separator, columns]).to_arrow_table().to_pandas()
     if cells.shape[1] == 1 and (path.suffix.lower() != ".csv" or cells.iloc[1:, 0].str.fullmatch(r"[\d. ]+").all()):
         cells = as_text(cells.iloc[:, 0]).str.split(expand=True)

@@ -15,7 +15,7 @@ _NEAR = 0.05  # a share this close to a level counts as reaching it
 
 def support(problem: Problem) -> list[tuple[int, bool]]:
     """For each contrast, the units that reach its scarcer side, and whether they are enough."""
-    needed = max(10, len(problem.outcome) // 500)
+    needed = int(np.clip(len(problem.outcome) // 50, 10, 100))
     overlap = _overlap(problem)
     found = []
     for contrast in problem.contrasts:
