@@ -47,7 +47,8 @@ def error(trials=120):
             ours = relpipe.estimate_effects(data, *QUESTION).table.estimate.to_numpy()[[0, -1]]
             errors.append(np.array([ours, early_stopped(data)]) - truth_of(data)[[0, -1]])
         print(
-            f"| {next(iter(case.values()))} | {' | '.join(f'{value:.2f}' for value in np.sqrt(np.mean(np.square(errors), axis=0)).T.ravel())} |",
+            f"| {next(iter(case.values()))} | "
+            f"{' | '.join(f'{value:.2f}' for value in np.sqrt(np.mean(np.square(errors), axis=0)).T.ravel())} |",
             flush=True,
         )
 

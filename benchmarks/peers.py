@@ -41,7 +41,8 @@ def causallearn(rng):
             own = best_time(lambda: ours(nodes, edges, relpipe.dependence_test, "x", "y", given))  # noqa: B023
             theirs = best_time(lambda: CIT(nodes[["x", "y", "z"]].to_numpy(), "rcit")(0, 1, [2] * len(given)))  # noqa: B023
             row(
-                f"{'conditional' if given else 'marginal'} test, 100,000 nodes, {name}, autocorrelation {autocorrelation}",
+                f"{'conditional' if given else 'marginal'} test, 100,000 nodes, {name}, autocorrelation "
+                f"{autocorrelation}",
                 "RCIT",
                 own,
                 theirs,

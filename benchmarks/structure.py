@@ -63,7 +63,8 @@ def data(models=120, seed=2027):
     for method, total in totals.items():
         kinds = {kind: total[kind] for kind in ("missed", "extra", "reversed", "unoriented")}
         print(
-            f"{method}: {sum(kinds.values())} errors {kinds}; skeleton precision {1 - total['extra'] / total['found']:.3f}; "
+            f"{method}: {sum(kinds.values())} errors {kinds}; skeleton precision "
+            f"{1 - total['extra'] / total['found']:.3f}; "
             f"oriented precision {total['right'] / total['oriented']:.3f}; "
             f"median {np.median(seconds[method]):.2f} s, slowest {max(seconds[method]):.1f} s"
         )

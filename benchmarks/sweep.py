@@ -20,5 +20,6 @@ if __name__ == "__main__":
     subprocess.run(command, check=True)
     print(
         f"{wall / 60:.1f} min; {cpu / 60:.1f} CPU min, {1 - inside / cpu:.1%} of it outside methods and simulation; "
-        f"largest process {usage.ru_maxrss / 1e6:.2f} GB; disk {disk / 1e9:.2f} GB; rerun {time.perf_counter() - start:.1f} s"
+        f"largest process {usage.ru_maxrss / 1e6:.2f} GB; disk {disk / 1e9:.2f} GB; rerun "
+        f"{time.perf_counter() - start:.1f} s"
     )

@@ -84,7 +84,10 @@ def _read(series: pd.Series, spelling: Spelling, kind: str | None) -> Column:
 
 
 def _category(text: pd.Series) -> Column:
-    """Among a few labels, "north", "North" and "north." are one. Two letters, as in the genotypes Aa and aa, are not."""
+    """Among a few labels, "north", "North" and "north." are one.
+
+    Two letters, as in the genotypes Aa and aa, are not.
+    """
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if not len(counts):
         return Column(np.full(len(text), np.nan))

@@ -40,7 +40,7 @@ _COMPARISONS: dict[type, Callable[..., np.ndarray]] = {
 }
 _FUNCTIONS: dict[str, tuple[int, Callable[..., np.ndarray]]] = {
     "missing": (1, np.isnan),
-    "fill": (2, lambda values, other: np.where(np.isnan(values), other, values)),
+    "fill": (2, lambda values, other: np.asarray(np.where(np.isnan(values), other, values))),
     "abs": (1, np.abs),
     "exp": (1, np.exp),
     "log": (1, np.log),

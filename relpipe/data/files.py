@@ -68,7 +68,8 @@ def _delimited(path: Path, matrix: bool) -> pd.DataFrame:
         (copy := Path(folder, "table.csv")).write_text(text[len(comments) :], encoding="utf-8")
         options = "header = false, all_varchar = true, null_padding = true, quote = '\"'"
         separator = database.sql(f"select Delimiter from sniff_csv(?, {options})", params=[str(copy)]).fetchall()[0][0]
-        # Rows may be ragged, as under a title, so there are as many columns as the longest of the first rows could hold.
+        # Rows may be ragged, as under a title, so there are as many columns as the longest of the first rows could
+        # hold.
         width = max(line.count(separator) for line in text[:1_000_000].split("\n")) + 1
         columns = {f"cell{at}": "VARCHAR" for at in range(width)}
         query = (

@@ -35,7 +35,10 @@ def row_graph(skeleton: Skeleton, item: str) -> RowGraph:
 
 
 def _neighbourhoods(skeleton: Skeleton, item: str) -> Iterator[tuple[Path, sparse.csr_array]]:
-    """The entities within two relationships of the rows. Sets many times larger than the data are too diffuse to matter."""
+    """The entities within two relationships of the rows.
+
+    Sets many times larger than the data are too diffuse to matter.
+    """
     budget = 20 * sum(skeleton.sizes.values())
     for path in skeleton.schema.paths(item, 4):
         crossed = [step.relationship for step in path.steps if not step.to_tie]

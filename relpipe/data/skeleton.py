@@ -16,7 +16,7 @@ from relpipe.relational.schema import Relationship, Schema
 T = TypeVar("T")
 UNKNOWN = -1
 MAX_WALKS = 100_000_000
-_LARGEST_KEPT = 20_000_000  # entries of a terminal-set matrix worth keeping in memory
+_LARGE = 20_000_000  # entries; of the terminal-set matrices that have more, only the latest is kept
 
 
 class PathLimitError(LimitError):
@@ -50,6 +50,7 @@ class Skeleton:
         self.sizes = {**entities, **{name: len(rows) for name, rows in ties.items()}}
         self.schema = Schema(dict.fromkeys(entities, ()), {name: rows.relationship for name, rows in ties.items()})
         self._kept: dict[Hashable, Any] = {}
+        self._large: Path | None = None
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._kept:
@@ -63,8 +64,8 @@ class Skeleton:
             ties = self.ties[step.relationship]
             rows = np.concatenate([ties.rows[end] for end in ties.ends(step)])
             numbers = np.tile(np.arange(len(ties)), len(ties.ends(step)))
-            pairs = (rows, numbers) if step.to_tie else (numbers, rows)
-            return _binary(self._matrix(*pairs, None, step.start, step.end))
+            start, end = (rows, numbers) if step.to_tie else (numbers, rows)
+            return _binary(self._matrix(start, end, None, step.start, step.end))
 
         return self.once(step, build)
 
@@ -80,8 +81,9 @@ class Skeleton:
                 matrix = (self.incidence(path.steps[0]) * weights).tocsr()
             else:
                 matrix = self._burn_bridges(path)
-            if matrix.nnz > _LARGEST_KEPT and path.hops > 2:
-                return matrix
+            if matrix.nnz > _LARGE and path.hops > 2:
+                self._kept.pop(self._large, None)
+                self._large = path
             self._kept[path] = matrix
         return self._kept[path]
 
@@ -91,11 +93,11 @@ class Skeleton:
             return values
         if not self._has_unique_walks(path):
             return self.terminal_sets(path) @ values
-        after: np.ndarray | None = None
+        after = values
         for step, following in zip(path.steps[::-1], (None, *path.steps[:0:-1])):
             before, values = values, self.incidence(step) @ values
             if following == step.reverse():  # take away the walks that return along the tie they came by
-                values = values - (self.incidence(step).sum(axis=1) * np.transpose(after)).T
+                values = values - (self.incidence(step).sum(axis=1) * after.T).T
             after = before
         return values
 

@@ -76,7 +76,7 @@ class TieList:
             self.rows = [np.minimum(*self.rows), np.maximum(*self.rows)]
         offset = -min(int(rows.min(initial=0)) for rows in self.rows)
         key = (self.rows[0] + offset) << 32 | (self.rows[1] + offset) << 1 | flipped
-        columns = [column.numbers for column in self.table.values()] + [self.weights] * (self.weights is not None)
+        columns = [column.numbers for column in self.table.values()] + ([] if self.weights is None else [self.weights])
         if columns:
             order = np.lexsort([*columns, key])
             self._take(order)

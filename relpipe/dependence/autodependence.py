@@ -59,7 +59,9 @@ def autodependence_test(data: Dataset, x: VariableLike, *, draws: int = 999, see
 
 
 def _scaled_pvalue(agreements: np.ndarray, features: np.ndarray) -> float:
-    """Under the null, entry (a, b) is normal with a variance that is the product of the features' times one constant."""
+    """Under the null, entry (a, b) is normal with a variance that is the product of the features' times one
+    constant.
+    """
     variances = features.var(axis=0)
     shape = np.outer(variances, variances) * (1 + np.eye(len(variances)))
     first, second = np.triu_indices(len(variances))

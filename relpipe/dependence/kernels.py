@@ -10,7 +10,7 @@ from relpipe.data.numerics import standardise
 from relpipe.dependence.features import Features
 from relpipe.errors import InputError
 
-EXACT_ROWS, LOW_RANK = 1_000, 30
+EXACT_ROWS, LOW_RANK = 500, 40
 Factor = Callable[[Features, np.ndarray, np.ndarray], np.ndarray]
 
 

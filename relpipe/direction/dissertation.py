@@ -63,7 +63,7 @@ def _larger(pair: Pair, measure: Callable[[np.ndarray, np.ndarray], float]) -> F
         sums, effect = _sums(pair, dependency)
         rows = ~np.isnan(effect)
         strengths.append(measure(standardise(sums[rows, None]), standardise(effect[rows, None])))
-    if np.isclose(*strengths, rtol=1e-9, atol=0):
+    if np.isclose(strengths[0], strengths[1], rtol=1e-9, atol=0):
         return Finding(UNDECIDED, 0.0, reason="The dependence is equally strong in both directions.")
     return _arrow(pair, strengths[0] > strengths[1])._replace(evidence=abs(strengths[0] - strengths[1]))
 

@@ -33,7 +33,8 @@ class Regressions:
 
     def __init__(self, graph: RowGraph, target: np.ndarray, terms: Mapping[Hashable, np.ndarray], orders: int) -> None:
         rows = ~np.isnan(target)
-        points, self.weights = (np.zeros(1), np.ones(1)) if graph.is_empty else graph.quadrature
+        points, weights = (np.zeros(1), np.ones(1)) if graph.is_empty else graph.quadrature
+        self.weights: np.ndarray = weights
         self.count, self.orders = int(rows.sum()), _identified(points, self.weights, orders, graph.size)
         self.price = np.log(self.count) / 2  # of one coefficient, as in BIC
         positions = standardise(graph.positions[:, : self.count // 30])

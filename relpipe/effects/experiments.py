@@ -15,15 +15,16 @@ _DESIGN = {"probability": 0.5, "cluster": None, "threshold": 0.75}
 
 
 def exposure_probabilities(
-    ties: sparse.csr_array, clusters: np.ndarray, probability: float, threshold: float
+    ties: sparse.csr_array, own: np.ndarray, clusters: np.ndarray, probability: float, threshold: float
 ) -> np.ndarray:
     """The chance that a unit is in an arm together with more than ``threshold`` of its peers.
 
-    ``ties`` counts ties, and each cluster falls in the arm, independently, with ``probability``.
+    ``ties`` counts the units' ties to everyone. ``own`` has the units' clusters and ``clusters`` everyone's. Each
+    cluster falls in the arm, independently, with ``probability``.
     """
     counts = (ties @ _membership(clusters)).tocoo()
     degrees = np.rint(ties.sum(axis=1)).astype(int)
-    others = counts.col != clusters[counts.row]
+    others = counts.col != own[counts.row]
     outside = sparse.csr_array(
         (counts.data[others].astype(int), (counts.row[others], counts.col[others])), counts.shape
     )
@@ -67,14 +68,16 @@ def _weighted(problem: Problem, outcome: np.ndarray, normalise: bool) -> Estimat
     for sign, arm, peers, chance in ((1, own, share, probability), (-1, 1 - own, 1 - share, 1 - probability)):
         exposed = (arm == 1) & (peers > threshold + 1e-9)
         if not exposed.any():
-            return Estimates(*np.full((2, 1), np.nan), 1)
+            return Estimates(np.array([np.nan]), np.array([np.nan]), 1)
         weights = np.zeros(len(outcome))
-        weights[exposed] = 1 / exposure_probabilities(ties, clusters, chance, threshold)[problem.rows][exposed]
+        units = np.flatnonzero(problem.rows)[exposed]
+        weights[exposed] = 1 / exposure_probabilities(ties[units], clusters[units], clusters, chance, threshold)
         weights /= weights.sum() if normalise else len(outcome)
         mean = weights @ outcome
         total += sign * mean
         scores += sign * (weights * (outcome - mean) if normalise else weights * outcome - mean / len(outcome))
-    # Units covary if one cluster touches both. Pairs that share several count several times, which errs on the safe side.
+    # Units covary if one cluster touches both. Pairs that share several count several times, which errs on the safe
+    # side.
     touches = ((ties + sparse.eye_array(len(clusters))) @ _membership(clusters))[problem.rows].astype(bool)
     by_cluster = touches.T @ scores
     variance = max(by_cluster @ by_cluster - (touches.sum(axis=1) - 1) @ scores**2, scores @ scores)

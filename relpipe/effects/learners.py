@@ -8,16 +8,23 @@ from typing import Any
 import numpy as np
 
 from relpipe.effects.problem import Estimates, Problem, Setting
+from relpipe.effects.regression import dummies
 from relpipe.effects.smooth import smooth
 from relpipe.effects.trees import QUIET
+from relpipe.errors import LimitError
 
 Predict = Callable[[np.ndarray], np.ndarray]
+MAX_BOOSTED_UNITS = 100_000
 _STUMPS, _FOLDS, _CHECK_EVERY = 2_000, 10, 100
 _GBM = {**QUIET, "metric": "l2", "num_leaves": 2, "learning_rate": 0.01, "min_data_in_leaf": 10}
 
 
 def boosted(problem: Problem, seed: int) -> Estimates:
     """The dissertation's estimator: up to 2,000 slow stumps, their number chosen by 10-fold cross-validation."""
+    if len(problem.outcome) > MAX_BOOSTED_UNITS:
+        raise LimitError(
+            f"boosted is limited to {MAX_BOOSTED_UNITS:,} units, not {len(problem.outcome):,}. Use 'auto'."
+        )
     import lightgbm
 
     def fit(features: np.ndarray, outcome: np.ndarray) -> Predict:
@@ -61,8 +68,7 @@ def with_regressor(regressor: Any, problem: Problem, seed: int) -> Estimates:
 
 def plug_in(problem: Problem, fit: Callable[[np.ndarray, np.ndarray], Predict], seed: int) -> Estimates:
     """A learner's error is mostly bias, so its standard error is that of ``auto`` plus its distance from ``auto``."""
-    groups = [(codes[:, None] == np.arange(1, codes.max() + 1)) for codes in problem.fixed_effects]
-    covariates = np.hstack([problem.covariate_matrix(), *groups])
+    covariates = np.hstack([problem.covariate_matrix(), *dummies(problem.fixed_effects)])
 
     def features(setting: Setting) -> np.ndarray:
         return np.hstack([problem.treatments(setting), covariates])

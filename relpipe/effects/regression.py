@@ -33,15 +33,27 @@ def absorb(columns: np.ndarray, groups: np.ndarray) -> None:
         column -= mean[groups]
 
 
+def dummies(fixed_effects: Sequence[np.ndarray]) -> list[np.ndarray]:
+    if (cells := sum(len(groups) * int(groups.max()) for groups in fixed_effects)) > _MAX_DUMMY_CELLS:
+        raise LimitError(
+            f"the fixed effects need {cells:,} dummy cells, past the limit of {_MAX_DUMMY_CELLS:,}. "
+            "'auto' and 'linear' need none for the one with the most levels."
+        )
+    return [groups[:, None] == np.arange(1, groups.max() + 1) for groups in fixed_effects]
+
+
 class Regression:
     """The fixed effect with the most levels is absorbed, and the others become dummies after the blocks."""
+
+    active: np.ndarray  # the columns that have not been shrunk away
+    used: np.ndarray  # each active column's share of a degree of freedom
+    coefficients: np.ndarray
+    noise: float
 
     def __init__(self, blocks: Sequence[Block], outcome: np.ndarray, fixed_effects: Sequence[np.ndarray]) -> None:
         count = len(outcome)
         largest, *others = sorted(fixed_effects, key=np.max, reverse=True) or [np.zeros(count, dtype=int)]
-        if count * sum(groups.max() for groups in others) > _MAX_DUMMY_CELLS:
-            raise LimitError(f"all but the largest fixed effect may need at most {_MAX_DUMMY_CELLS:,} dummy cells")
-        blocks = [*blocks, *(Block(groups[:, None] == np.arange(1, groups.max() + 1), False) for groups in others)]
+        blocks = [*blocks, *(Block(columns, shrunk=False) for columns in dummies(others))]
         sizes = np.array([block.columns.shape[1] for block in blocks])
         stacked = np.empty((sizes.sum() + 1, count)).T
         for block, end, size in zip(blocks, np.cumsum(sizes), sizes):

@@ -67,7 +67,10 @@ def _line(observed: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def _curve(observed: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Smooth steps and a bend over the observed range of the first arm. Unlike polynomials, they level off beyond it."""
+    """Smooth steps and a bend over the observed range of the first arm.
+
+    Unlike polynomials, they level off beyond it.
+    """
     if not observed.size or few_levels(observed[:, 0], 2) is not None:
         return lambda values: np.empty((len(values), 0))
     low, high = (

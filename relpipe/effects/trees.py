@@ -1,4 +1,6 @@
-"""Finding what additive splines and products miss: surfaces in two covariates, and steps, which boosted trees locate."""
+"""Finding what additive splines and products miss: surfaces in two covariates, and steps, which boosted trees
+locate.
+"""
 
 from __future__ import annotations
 

@@ -32,9 +32,10 @@ def write_assignment(
     name = find_name("network", relationship or next(iter(networks)), networks)
     rng = np.random.default_rng(spec.seed)
     clusters = three_net(data.skeleton.terminal_sets(parse_path(data.schema, name, networks[name])), rng)
-    entity, ids = spec.data.entities[networks[name]] if spec.data else None, data.ids[networks[name]]
-    table = pd.DataFrame({entity and entity.id or "id": ids})
-    if entity and entity.within:
+    assert spec.data
+    entity, ids = spec.data.entities[networks[name]], data.ids[networks[name]]
+    table = pd.DataFrame({entity.id or "id": ids})
+    if entity.within:
         table[[entity.within, table.columns[0]]] = ids.str.split(GROUP_SEPARATOR, n=1, expand=True)
     table = table.assign(cluster=clusters, treated=assign(clusters, probability, rng).astype(int))
     output.write_text(safe_csv(table), encoding="utf-8")

@@ -111,10 +111,16 @@ def _link(link: Link, folder: Path) -> Iterator[str]:
         if link.is_foreign_key:
             yield "      directed: true  # each row points to another"
         else:
-            hint = f"CHOOSE: true if a tie runs from the first column to the second, false if mutual. {link.mirrored:.0%} are listed both ways."
+            hint = (
+                "CHOOSE: true if a tie runs from the first column to the second, false if mutual. "
+                f"{link.mirrored:.0%} are listed both ways."
+            )
             yield f"      directed:{_comment(hint)}"
     if link.strangers:
-        hint = f"{link.unmatched:,} rows name an unknown id or none, such as {link.strangers}. CHOOSE: drop, keep or error; list codes for no one under `nobody`."
+        hint = (
+            f"{link.unmatched:,} rows name an unknown id or none, such as {link.strangers}. CHOOSE: drop, keep "
+            "or error; list codes for no one under `nobody`."
+        )
         yield f"      unknown_ids: drop{_comment(hint)}"
     elif link.unmatched:
         yield f"      unknown_ids: drop{_comment(f'{link.unmatched:,} rows leave it blank')}"

@@ -71,7 +71,7 @@ def audit(plan: Plan, store: Store) -> pd.DataFrame:
 
 
 def _errors(plan: Plan) -> dict[tuple[str, str], str]:
-    errors = {}
+    errors: dict[tuple[str, str], str] = {}
     for receipt in Path(plan.folder).glob("*/[0-9]*.parquet"):
         table = pq.ParquetFile(receipt).read()
         errors |= {

@@ -64,7 +64,7 @@ def settings(study: Study, simulator: Plugin | None) -> list[Setting]:
             labels("graph", graph, graph_axes, simulate_axes)
             | labels("simulate", simulation, simulate_axes, graph_axes),
         )
-        for graph in graphs or [None]
+        for graph in [*graphs, *[None] * (not graphs)]
         for simulation in simulations
     ]
     return sorted(found, key=lambda one: ([(isinstance(v, str), v is None, v or 0) for v in one.axes.values()], one.id))

@@ -49,7 +49,8 @@ def outcome(plan: Plan) -> tuple[str, int]:
     if failed := read_manifest(plan.output).get("failed"):
         failures = plan.output / "failures.parquet"
         return (
-            f"Failed cells: {failed:,}. Their errors are in {failures}; the next run tries them again.\nReport: {report}",
+            f"Failed cells: {failed:,}. Their errors are in {failures}; the next run tries them "
+            f"again.\nReport: {report}",
             1,
         )
     return f"Report: {report}", 0

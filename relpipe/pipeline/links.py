@@ -83,7 +83,8 @@ def survey(files: Sequence[Path]) -> Survey:
         )
         if twin:
             found.notes.append(
-                f"{_stem_of_file(table.path)} has more columns of {twin.name}, under the same ids, and is left out. Join the two files to use it."
+                f"{_stem_of_file(table.path)} has more columns of {twin.name}, under the same ids, and is "
+                "left out. Join the two files to use it."
             )
         else:
             name = found.new_name(_stem(key) if len(_stem(key)) > 2 and _ID.search(key) else _stem_of_file(table.path))
@@ -192,12 +193,8 @@ def _foreign_keys(found: Survey, entity: Entity) -> None:
         if name not in taken and name != entity.within and (_ID.search(name) or column.dtype != "Int64"):
             if target := _target(found, table, name, column.dtype == "Int64"):
                 stem = _stem(name) if len(_stem(name)) > 2 else name
-                label = (
-                    stem
-                    if found.new_name(stem) == found.new_name(stem).removesuffix("_link")
-                    and not stem.lower() + "s" in {e.name for e in found.entities}
-                    else f"{entity.name}_{stem}"
-                )
+                is_taken = any(one.name.rstrip("s") == stem.lower() for one in found.entities)
+                label = f"{entity.name}_{stem}" if is_taken else stem
                 found.links.append(
                     Link(found.new_name(label), table, [(entity.id, entity), (name, target)], is_foreign_key=True)
                 )
@@ -233,7 +230,8 @@ def _tie_table(found: Survey, table: Table) -> None:
             ends += [(name, target)] if target else []
     if len(ends) < 2:
         found.notes.append(
-            f"{_stem_of_file(table.path)} is left out: it has neither a column of distinct ids nor two columns of known ones."
+            f"{_stem_of_file(table.path)} is left out: it has neither a column of distinct ids nor two "
+            "columns of known ones."
         )
         return
     order = list(table.source.frame.columns)

@@ -21,7 +21,7 @@ def prune(results: Path, dry_run: bool) -> tuple[int, int]:
     except BlockingIOError:
         raise InputError(f"a run is using {results}. Prune when it has finished.") from None
     with held:
-        used = set()
+        used: set[Path] = set()
         for manifest in results.glob("*/manifest.json"):
             if "shards" not in (content := read_manifest(manifest.parent)):
                 raise InputError(f"{manifest} is damaged. Run that study again, or delete its folder, and then prune.")

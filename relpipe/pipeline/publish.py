@@ -90,7 +90,8 @@ def _exports(model: StructureResult) -> dict[str, str]:
 
 
 def _manifest(plan: Plan, store: Store, failures: pd.DataFrame | None, files: dict[str, str]) -> dict[str, Any]:
-    tasks, used = {}, set()
+    tasks = {}
+    used: set[str] = set()
     for task in plan.tasks:
         cells = plan.cells(task)
         shards = list(store.select(task, cells))

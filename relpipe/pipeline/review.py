@@ -15,7 +15,10 @@ def check(plan: Plan) -> Iterator[str]:
     """Audit the data, or a sweep's first cell, and resolve every name. No estimate is computed."""
     runner, seen = in_memory(plan), set()
     if plan.is_sweep:
-        yield f"A sweep of {len(plan.settings):,} settings and {plan.trials:,} trials: {len(plan.settings) * plan.trials:,} cells."
+        yield (
+            f"A sweep of {len(plan.settings):,} settings and {plan.trials:,} trials: "
+            f"{len(plan.settings) * plan.trials:,} cells."
+        )
     yield from map(str, runner.dataset(f"{plan.settings[0].id}-0").audit)
     for task in plan.tasks:
         if task.analysis and task.function == "run" and (task.stage, task.analysis) not in seen:
@@ -61,7 +64,9 @@ def _check_task(data: Dataset, task: Task) -> Iterator[str]:
         (x,), (y,), given = parse_variables(
             data.schema, options["x"], options.get("y", options["x"]), options.get("given", ())
         )
-        yield f"{usable_rows(Features(data, x), Features(data, y), [Features(data, one) for one in given]).sum():,} rows"
+        yield (
+            f"{usable_rows(Features(data, x), Features(data, y), [Features(data, one) for one in given]).sum():,} rows"
+        )
 
 
 def replay(plan: Plan, cell: str) -> Iterator[str]:

@@ -17,7 +17,10 @@ from relpipe.pipeline.stages.cell import Cell, Rows, dataset_from, skeleton_from
 
 
 class Runner:
-    """``fetch`` gives the rows of a task's key and a cell. The last graph and dataset are kept, with the work on them."""
+    """``fetch`` gives the rows of a task's key and a cell.
+
+    The last graph and dataset are kept, with the work on them.
+    """
 
     def __init__(self, plan: Plan, fetch: Callable[[str, str], Rows]) -> None:
         self.plan, self.fetch = plan, fetch

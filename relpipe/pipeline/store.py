@@ -1,4 +1,7 @@
-"""The store: ``<stage>/<key>/<hash of the file>.parquet``. A shard is written once and lists the cells that it covers."""
+"""The store: ``<stage>/<key>/<hash of the file>.parquet``.
+
+A shard is written once and lists the cells that it covers.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,10 @@ class Shard(NamedTuple):
 
 
 def lock(path: Path, *, shared: bool, wait: bool = True) -> IO[str]:
-    """Hold a lock until the file is closed. The system frees it if the process dies, so nothing is ever unlocked by hand."""
+    """Hold a lock until the file is closed.
+
+    The system frees it if the process dies, so nothing is ever unlocked by hand.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     file = path.open("a+")
     fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
@@ -61,10 +67,10 @@ def to_table(rows: Rows) -> pa.Table:
     """Rows may differ in their keys. Arrays become lists of numbers."""
     columns = {}
     for name in dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys):
-        values = [row.get(name) for row in rows]
+        values: list[Any] = [row.get(name) for row in rows]
         if isinstance(values[0], np.ndarray):
-            offsets = np.cumsum([0, *map(len, values)])  # type: ignore[arg-type]
-            columns[name] = pa.LargeListArray.from_arrays(offsets, np.concatenate(values, dtype=float))  # type: ignore[call-overload]
+            offsets = np.cumsum([0, *map(len, values)])
+            columns[name] = pa.LargeListArray.from_arrays(offsets, np.concatenate(values, dtype=float))
         else:
             columns[name] = pa.array(values)
     return pa.table(columns or {"cell": pa.array([], pa.string())})

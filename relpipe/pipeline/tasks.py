@@ -78,7 +78,7 @@ class _Builder:
         for options, about in self.analyses("structure"):
             needs = dict(data)
             if options.get("test", "auto" if about["method"] == "auto" else "") == "auto":
-                scope = {key: options[key] for key in ("hop_threshold", "attributes") if key in options}
+                scope: dict[str, Any] = {key: options[key] for key in ("hop_threshold", "attributes") if key in options}
                 screen = self.add("dependence", "marginals", scope, data, about["analysis"], settings=about["settings"])
                 needs["marginals"] = screen.key
             learned.append(self.add("structure", "run", options, needs, **about))

@@ -65,7 +65,9 @@ def parse_variable(schema: Schema, text: VariableLike, base: str | None = None) 
 
 def parse_variables(schema: Schema, *groups: VariableLike | Iterable[VariableLike]) -> list[list[Variable]]:
     """Read groups of variables that must share one perspective."""
-    texts = [[group] if isinstance(group, Variable | str | Mapping) else list(group) for group in groups]
+    texts: list[list[Any]] = [
+        [group] if isinstance(group, Variable | str | Mapping) else list(group) for group in groups
+    ]
     base = _perspective(schema, [text for group in texts for text in group])
     parsed = [list(dict.fromkeys(parse_variable(schema, text, base) for text in group)) for group in texts]
     by_base = {variable.path.base: variable for group in parsed for variable in group}
@@ -121,7 +123,7 @@ def _meanings(schema: Schema, text: str) -> list[Variable]:
     ]
     if found:
         return found
-    path, name = readings[-1]
+    name = readings[-1][1]
     if "." in name:
         raise UnknownNameError(f"in {text!r}: {unknown('relationship', name.split('.')[0], schema.items)}")
     raise unknown(

@@ -95,7 +95,8 @@ class Variable(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path}.{self.name}"
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)
 
 
 class Dependency(NamedTuple):
@@ -123,4 +124,5 @@ class Dependency(NamedTuple):
     def __str__(self) -> str:
         return f"{self.cause} -> {self.effect}"
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)

@@ -45,7 +45,8 @@ def _dependence(page: Page, table: pd.DataFrame) -> None:
         rows = f", {row['n']:,.0f} rows" if pd.notna(row.get("n")) else ""
         page.add(
             "answer",
-            f"{row['analysis']}: {finding} (p = {number(row['pvalue'])}, adjusted {number(row['pvalue_adjusted'])}{rows}).",
+            f"{row['analysis']}: {finding} (p = {number(row['pvalue'])}, adjusted "
+            f"{number(row['pvalue_adjusted'])}{rows}).",
         )
     strengths = np.minimum(-np.log10(np.maximum(table.pvalue_adjusted[:_MOST_BARS], 1e-300)), 12)
     chart = figures.bars(_labels(table), strengths, "-log10 of the adjusted p-value, up to 12", -np.log10(0.05))
@@ -82,7 +83,8 @@ def _structure(page: Page, model: StructureResult, tables: Mapping[str, pd.DataF
         "aside",
         "Evidence is the lead in log-likelihood over the reverse direction. Rules: CD collider, RBO bivariate "
         "orientation, KNC known non-collider, CA cycle avoidance, MR3 Meek's third rule. The model assumes that no "
-        "cause is hidden and that there is no feedback; where either fails, an arrow can be wrong however strong it looks.",
+        "cause is hidden and that there is no feedback; where either fails, an arrow can be wrong however "
+        "strong it looks.",
     )
     if tables["structure"].method.nunique() > 1:
         page.table(

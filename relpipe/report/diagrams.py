@@ -51,7 +51,8 @@ def on_schema(model: StructureResult) -> Figure:
             centres[item], row, text[:24], ha="center", va="center", zorder=3, bbox={"linewidth": 0.8, **style}
         )
 
-    headers, boxes = {}, {}
+    headers: dict[str, Any] = {}
+    boxes: dict[tuple[str, str], Any] = {}
     for item in items:
         is_entity = item in schema.entities
         headers[item] = box(

@@ -11,10 +11,14 @@ from relpipe.report import figures
 from relpipe.report.page import Page, number
 
 _ASSUMPTIONS = [
-    "No hidden cause of both treatment and outcome is left after the adjustment. Randomisation ensures this; otherwise the data cannot show it.",
-    "No hidden homophily: units did not form ties because of an unmeasured trait that also bears on their outcomes and their peers' treatment.",
-    "Peers matter only through the exposure named above. The ties were fixed before treatment, and none that matters is missing.",
-    "The covariates were not themselves changed by the treatment, and gaps are unrelated to the outcome given what is adjusted for.",
+    "No hidden cause of both treatment and outcome is left after the adjustment. Randomisation ensures "
+    "this; otherwise the data cannot show it.",
+    "No hidden homophily: units did not form ties because of an unmeasured trait that also bears on their "
+    "outcomes and their peers' treatment.",
+    "Peers matter only through the exposure named above. The ties were fixed before treatment, and none "
+    "that matters is missing.",
+    "The covariates were not themselves changed by the treatment, and gaps are unrelated to the outcome "
+    "given what is adjusted for.",
 ]
 
 
@@ -38,7 +42,7 @@ def _interval(row: Any) -> str:
 
 
 def _with_error(row: Any) -> str:
-    return "no estimate" if pd.isna(row.estimate) else f"{number(row.estimate)} ({number(row.std_error)})"
+    return "no estimate" if pd.isna(row.estimate) else f"{number(row.estimate)}\u00a0({number(row.std_error)})"
 
 
 def _headline(table: pd.DataFrame, shares: list[float]) -> pd.DataFrame:
@@ -77,7 +81,8 @@ def _question(page: Page, tables: Mapping[str, pd.DataFrame], about: pd.Series) 
     page.table(_side_by_side(compared, "effect", "estimator", _interval))
     page.add(
         "aside",
-        "95% intervals. * marks an extrapolation. Unadjusted ignores covariates; linear is the plain regression; auto is the flexible default.",
+        "95% intervals. * marks an extrapolation. Unadjusted ignores covariates; linear is the plain "
+        "regression; auto is the flexible default.",
     )
     if len(every_set) > len(main):
         page.add(
@@ -86,7 +91,10 @@ def _question(page: Page, tables: Mapping[str, pd.DataFrame], about: pd.Series) 
         )
         page.table(_side_by_side(_headline(every_set, shares), "adjustment_set", "effect", _interval))
     if len(curve) and "exposure" in first and curve.estimate.notna().any():
-        caption = "The peer response curve with its 95% band, over the exposures that were observed. The dotted part is an extrapolation."
+        caption = (
+            "The peer response curve with its 95% band, over the exposures that were observed. The dotted part "
+            "is an extrapolation."
+        )
         page.figure(figures.response(curve, first["exposure"], about.outcome), f"response {about.analysis}", caption)
     else:
         chart = figures.intervals(
@@ -106,9 +114,9 @@ def _question(page: Page, tables: Mapping[str, pd.DataFrame], about: pd.Series) 
 
     page.add("h4", "What was adjusted for")
     adjusted = (
-        f"Adjusted for {about.adjustment}, chosen by {about.chosen_by}."
+        f"Adjusted for {about.adjustment}, as {about.chosen_by} asks."
         if about.adjustment
-        else f"No covariate, by {about.chosen_by}."
+        else f"Adjusted for no covariate, as {about.chosen_by} asks."
     )
     errors = f"clustered by {about.cluster}" if about.cluster else "valid under dependence along the ties"
     facts = [
@@ -127,7 +135,7 @@ def _sentences(page: Page, rows: pd.DataFrame, about: pd.Series) -> None:
     who = f"Among the {rows.n.iloc[0]:,.0f} units{f' with {about.population}' if about.population else ''}"
     for row in rows.itertuples():
         change = {
-            "individual": f"a unit's own {about.treatment}, treated against control,",
+            "individual": f"being treated oneself ({about.treatment})",
             "peer": f"having {row.exposure:.0%} of one's peers treated rather than none",
             "total": "treating everyone rather than no one",
         }.get(row.estimand, f"the assignment {row.estimand}")
@@ -136,13 +144,17 @@ def _sentences(page: Page, rows: pd.DataFrame, about: pd.Series) -> None:
         if pd.isna(row.estimate):
             page.add("warning", f"The data cannot give the {row.estimand} effect.")
             continue
-        text = f"{who}, {change} changes {about.outcome} by {number(row.estimate)} (95% interval {number(row.ci_low)} to {number(row.ci_high)}; {about.method})."
+        text = (
+            f"{who}, {change} changes {about.outcome} by {number(row.estimate)} (95% interval "
+            f"{number(row.ci_low)} to {number(row.ci_high)}; {about.method})."
+        )
         if row.supported:
             page.add("answer", text + " The interval includes no change." * bool(row.ci_low <= 0 <= row.ci_high))
         else:
             page.add(
                 "warning",
-                f"Not supported by the data: {text} This is an extrapolation: units on its scarcer side number {row.support:,.0f}.",
+                f"{text} This is an extrapolation, which the data do not support: too few units "
+                f"({row.support:,.0f}) come near it.",
             )
 
 
@@ -155,12 +167,13 @@ def _warn_of_readings(page: Page, main: pd.DataFrame, others: pd.DataFrame) -> N
     if len(moved):
         row = moved.iloc[0]
         readings = "; ".join(
-            f"{_with_error(one)} for {one.reading}" for one in moved[moved.effect == row.effect].itertuples()
+            f"{_with_error(one)} with {one.reading}" for one in moved[moved.effect == row.effect].itertuples()
         )
         given = f"{number(row.estimate_given)} (standard error {number(row.std_error_given)})"
         page.add(
             "warning",
-            f"The answer depends on how the ties are read. The effect \u201c{row.effect}\u201d is {given} as in the study, but {readings}.",
+            f"The answer depends on how the ties are read. The effect \u201c{row.effect}\u201d is {given} "
+            f"as in the study, but {readings}.",
         )
 
 

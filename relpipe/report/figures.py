@@ -15,7 +15,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from relpipe.report.page import number
+from relpipe.report.page import heading, number
 
 P = ParamSpec("P")
 BLUE, GREY = "#1f5fa8", "#9aa4b2"
@@ -101,15 +101,13 @@ def _panels(table: pd.DataFrame, by: Sequence[str], xlabel: str, ylabel: str) ->
     columns = 2 if len(groups) == 4 else min(len(groups), 3)
     rows = -(-len(groups) // columns)
     figure = Figure(figsize=(8.6 if columns > 1 else 6.5, 0.9 + 2.5 * rows))
-    figure.supxlabel(xlabel.replace("_", " "), fontsize="medium")
-    figure.supylabel(ylabel.replace("_", " "), fontsize="medium")
+    figure.supxlabel(heading(xlabel), fontsize="medium")
+    figure.supylabel(heading(ylabel), fontsize="medium")
     for at, (values, own) in enumerate(groups):
         axes = figure.add_subplot(rows, columns, at + 1)
-        axes.set_title(
-            _short(
-                ", ".join(f"{name} {number(value)}" for name, value in zip(by, np.array(values, object).tolist())), 36
-            )
-        )
+        named = zip(by, np.array(values, object).tolist())
+        words = (value if isinstance(value, str) else f"{heading(name)} {number(value)}" for name, value in named)
+        axes.set_title(_short(", ".join(words).replace("_", " "), 36))
         yield axes, own
     handles = {label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 4) or 1)
@@ -131,6 +129,8 @@ def lines(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str], mark:
     methods, is_numeric = list(table.method.unique()), table[x].dtype.kind in "iuf"
     for axes, own in _panels(table, panels, x, metric):
         places = {} if is_numeric else _places(axes, own[x].unique().tolist())
+        if is_numeric and own[x].nunique() <= 4:
+            axes.set_xticks(own[x].unique())
         for at, method in enumerate(methods):
             if len(line := own[own.method == method].sort_values(x)):
                 where = (
@@ -138,7 +138,7 @@ def lines(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str], mark:
                     if is_numeric
                     else line[x].map(places).astype(float) + 0.5 * ((at + 0.5) / len(methods) - 0.5) * (x != "method")
                 )
-                style = {
+                style: dict[str, Any] = {
                     "color": COLOURS[at % 8],
                     "marker": MARKERS[at % 8],
                     "markersize": 4,
@@ -146,7 +146,7 @@ def lines(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str], mark:
                 }
                 axes.errorbar(
                     where, line[metric], 2 * line[f"{metric}_se"].fillna(0), label=method, elinewidth=0.8, **style
-                )  # type: ignore[arg-type]
+                )
         if mark is not None:
             axes.axhline(mark, color=GREY, linestyle="--", linewidth=0.8)
     return axes.figure  # type: ignore[return-value]
@@ -164,7 +164,7 @@ def boxes(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str]) -> Fi
                 positions = [
                     places[level] + width * (at - (len(methods) - 1) / 2) * (x != "method") for level in groups
                 ]
-                style = {
+                style: dict[str, Any] = {
                     "boxprops": {"facecolor": COLOURS[at % 8]},
                     "medianprops": {"color": "white"},
                     "patch_artist": True,
@@ -178,5 +178,5 @@ def boxes(table: pd.DataFrame, x: str, metric: str, panels: Sequence[str]) -> Fi
                     manage_ticks=False,
                     label=method,
                     **style,
-                )  # type: ignore[arg-type]
+                )
     return axes.figure  # type: ignore[return-value]

@@ -11,6 +11,18 @@ from typing import Any
 import pandas as pd
 
 _MOST_ROWS = 200
+_HEADINGS = {
+    "rejected": "share rejected at 0.05",
+    "rejected_at_01": "share rejected at 0.01",
+    "rmse": "RMSE",
+    "pvalue": "p-value",
+    "pvalue_adjusted": "adjusted p-value",
+    "n": "rows used",
+}
+
+
+def heading(name: object) -> str:
+    return _HEADINGS.get(str(name), str(name).replace("_", " "))
 
 
 def number(value: Any) -> str:
@@ -59,7 +71,7 @@ class Page:
         if len(frame):
             self.add(
                 "table",
-                columns=[str(name).replace("_", " ") for name in frame],
+                columns=[heading(name) for name in frame],
                 numeric=[frame[name].dtype.kind in "iuf" for name in frame],
                 rows=[list(map(number, row)) for row in frame.head(_MOST_ROWS).astype(object).to_numpy().tolist()],
                 more=max(len(frame) - _MOST_ROWS, 0),

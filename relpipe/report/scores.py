@@ -18,7 +18,8 @@ def _where(values: pd.Series, known: pd.Series) -> pd.Series:
 
 def _dependence(table: pd.DataFrame) -> Scores:
     known = table.pvalue.notna()
-    return {"rejected": _where(table.pvalue <= 0.05, known), "rejected_at_01": _where(table.pvalue <= 0.01, known)}
+    rates = {"rejected": _where(table.pvalue <= 0.05, known), "rejected_at_01": _where(table.pvalue <= 0.01, known)}
+    return rates | ({"truly_dependent": table.truth.astype(float)} if "truth" in table else {})
 
 
 def _direction(table: pd.DataFrame) -> Scores:
@@ -56,7 +57,12 @@ def _effects(table: pd.DataFrame) -> Scores:
 
 
 def _structure(table: pd.DataFrame) -> Scores:
-    return {name: table[name] for name in table if name.startswith(("skeleton_", "oriented_", "share_", "tests"))}
+    return {
+        name: table[name]
+        for start in ("oriented_r", "oriented_p", "skeleton_", "share_", "tests")
+        for name in table
+        if name.startswith(start)
+    }
 
 
 def _separation(table: pd.DataFrame) -> Scores:

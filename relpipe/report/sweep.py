@@ -10,7 +10,7 @@ import pandas as pd
 from relpipe.errors import InputError, find_name
 from relpipe.report import figures
 from relpipe.report.answers import audit
-from relpipe.report.page import Page, number
+from relpipe.report.page import Page, heading, number
 from relpipe.report.scores import metrics, pool
 
 _MARKS = {"coverage": 0.95, "rejected": 0.05, "rejected_at_01": 0.01}
@@ -28,7 +28,8 @@ def write(
 ) -> None:
     page.add(
         "text",
-        f"A sweep of {settings:,} setting{'s' * (settings > 1)} with {trials:,} trial{'s' * (trials > 1)} each. Figures in "
+        f"A sweep of {settings:,} setting{'s' * (settings > 1)} with {trials:,} trial{'s' * (trials > 1)} "
+        "each. Figures in "
         "brackets are Monte Carlo standard errors, and a chart's bars span two of them each way.",
     )
     if "failures" in tables:
@@ -83,18 +84,16 @@ def _view(page: Page, table: pd.DataFrame, view: Mapping[str, Any], axes: Sequen
     if kind == "curve":
         table = pd.concat([table, table.assign(method="truth", estimate=table.get("truth"))])
     pooled = pool(table, [*panels, x, "method"], [metric])
-    caption = f"{'error' if kind == 'box' else metric} by {x}".replace("_", " ")
+    caption = f"The {'error' if kind == 'box' else heading(metric)}, by {heading(x)}"
     if kind == "box":
         chart = figures.boxes(table.rename(columns={"bias": "error"}), x, metric.replace("bias", "error"), panels)
         page.figure(
             chart,
             view["title"],
-            f"{caption.capitalize()}: quartiles, and whiskers from the 5th to the 95th percentile.",
+            f"{caption}: quartiles, and whiskers from the 5th to the 95th percentile.",
         )
     elif kind != "table":
-        page.figure(
-            figures.lines(pooled, x, metric, panels, _MARKS.get(metric)), view["title"], f"{caption.capitalize()}."
-        )
+        page.figure(figures.lines(pooled, x, metric, panels, _MARKS.get(metric)), view["title"], f"{caption}.")
     cells = _readable(pooled, [metric])
     if index := [name for name in dict.fromkeys([*panels, x]) if name != "method"]:
         cells = cells.pivot(index=index, columns="method", values=metric)[list(cells.method.unique())].reset_index()

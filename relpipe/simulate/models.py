@@ -47,7 +47,9 @@ def random_schema(rng: np.random.Generator, entities: int, self_relationships: i
 
 
 def random_model(rng: np.random.Generator, schema: Schema, dependencies: int, hop_threshold: int = 4) -> Model:
-    """Draw dependencies that keep the model acyclic, with at most three parents each, until no more are wanted or fit."""
+    """Draw dependencies that keep the model acyclic, with at most three parents each, until no more are wanted or
+    fit.
+    """
     candidates = [one for pair in schema.dependencies(hop_threshold) for one in (pair, pair.reverse())]
     chosen: list[Dependency] = []
     model = Model(schema, [])

@@ -67,7 +67,7 @@ def network_effects(
     terms = np.hstack(choose("form", form, FORMS)(own, mean, variance))
     confounder = confounding * standardise(terms @ rng.random(terms.shape[1]))
 
-    columns = {"c1": own[:, 0], "c2": own[:, 1]}
+    columns: dict[str, np.ndarray] = {"c1": own[:, 0], "c2": own[:, 1]}
     if design == "observational":
         pull = np.zeros(size)
         for _ in range(_ROUNDS + 1):

@@ -74,7 +74,8 @@ def _respecting(order: Order, before: Precedence) -> Order:
         sorter.prepare()
     except graphlib.CycleError as error:
         raise InputError(f"`required` and `time_order` form a cycle: {' -> '.join(map(str, error.args[1]))}") from None
-    result, ready = [], []
+    result: Order = []
+    ready: Order = []
     while sorter.is_active():
         ready = sorted([*ready, *sorter.get_ready()], key=order.index)
         result.append(ready.pop(0))

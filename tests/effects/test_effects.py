@@ -98,7 +98,9 @@ def test_exposure_probabilities_equal_enumeration(rng, probability, threshold):
     for arms in map(np.array, itertools.product([0, 1], repeat=7)):
         exposed = (arms[clusters] == 1) & (ties @ arms[clusters] > threshold * ties.sum(axis=1))
         expected += exposed * np.prod(np.where(arms, probability, 1 - probability))
-    np.testing.assert_allclose(exposure_probabilities(ties, clusters, probability, threshold), expected, atol=1e-14)
+    np.testing.assert_allclose(
+        exposure_probabilities(ties, clusters, clusters, probability, threshold), expected, atol=1e-14
+    )
 
 
 def test_horvitz_thompson_is_unbiased_in_an_uneven_design():

@@ -51,7 +51,10 @@ def test_users_text_stays_text(output):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_the_page_opens_with_no_error_and_no_request(output, tmp_path):
     def opened(page):
-        flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+        flags = (
+            "headless disable-gpu disable-quic no-first-run disable-background-networking "
+            "disable-component-update disable-sync"
+        )
         line = [f"--{flag}" for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0)]
         line += [
             f"--user-data-dir={tmp_path / page.stem}",

@@ -67,7 +67,7 @@ def skeleton_from(rows: Rows) -> Skeleton:
         about = {
             key: tuple(value) if isinstance(value, list) else value for key, value in json.loads(row["about"]).items()
         }
-        first, second, weights = np.split(row["values"], [about["size"], 2 * about.pop("size")])
+        first, second, weights = np.split(row["values"], np.array([1, 2]) * about.pop("size"))
         ends = first.astype(np.int32), second.astype(np.int32)
         ties[row["item"]] = Ties(Relationship(**about), ends, weights if len(weights) else None)  # type: ignore[arg-type]
     return Skeleton({row["item"]: json.loads(row["about"]) for row in rows if row["part"] == "entity"}, ties)

@@ -41,7 +41,7 @@ def run(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
 def marginals(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
     oracle = DataOracle(cell.data, "auto", 0.05, cell.seed, {})
     screens = map(oracle.screened, candidates(cell.data, options.get("hop_threshold", 4), options.get("attributes"))[0])
-    rows = [
+    rows: Rows = [
         {
             "table": "marginals",
             "x": str(one.cause),

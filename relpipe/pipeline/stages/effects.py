@@ -31,7 +31,7 @@ def run(cell: Cell, options: dict[str, Any], method: Method) -> Rows:
 def checks(cell: Cell, options: dict[str, Any], method: str) -> Rows:
     options, labels = next(_readings(cell, options))
     result = call(estimate_effects, method, cell, options)
-    why = "the back-door criterion on the model" if "model" in options else "the study's covariates"
+    why = "the back-door criterion on the model" if "model" in options else "the study"
     about = {"exposure_is": result.exposure, "adjustment": ", ".join(result.adjustment), "chosen_by": why}
     about |= {key: ", ".join(np.atleast_1d(options.get(key, ""))) for key in ("population", "fixed_effects", "cluster")}
     rows = [{"table": "questions", "treatment": options["treatment"], "outcome": options["outcome"], **about}]
@@ -63,7 +63,7 @@ def checks(cell: Cell, options: dict[str, Any], method: str) -> Rows:
             for reading, data in variations(cell.data, name, redirect=redirect):
                 also(
                     "sensitivity",
-                    {"reading": f"{name}: {reading}"},
+                    {"reading": reading + f" ({name})" * (len(cell.data.skeleton.ties) > 1)},
                     lambda data=data: call(estimate_effects, method, replace(cell, data=data), options),
                 )
     return [row | labels for row in rows]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from relpipe.data.audit import Entry
 from relpipe.data.skeleton import Skeleton
 from relpipe.errors import InputError
 from relpipe.pipeline.stages.cell import Rows, skeleton_rows
@@ -40,7 +41,7 @@ KINDS: dict[str, Callable[..., Skeleton]] = {**GENERATORS, "edge_list": edge_lis
 
 def run(kind: str | Callable[..., Skeleton], options: dict[str, Any], rng: np.random.Generator) -> Rows:
     skeleton = (kind if callable(kind) else KINDS[kind])(rng, **options)
-    audit = skeleton.once("audit", tuple)
+    audit: tuple[Entry, ...] = skeleton.once("audit", tuple)
     return skeleton_rows(skeleton) + [
         {
             "part": "audit",
