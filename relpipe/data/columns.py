@@ -66,6 +66,8 @@ def read_literal(text: str, kind: str) -> float:
 
 def _read(series: pd.Series, spelling: Spelling, kind: str | None) -> Column:
     codes = [str(code).strip().lower() for code in spelling.missing]
+    if isinstance(series.dtype, pd.CategoricalDtype) and len(series.dtype.categories) > 2:
+        kind = kind or "category"
     if pd.api.types.is_datetime64_any_dtype(series) and kind in (None, "date"):
         return Column(_days(series), "date")
     if pd.api.types.is_numeric_dtype(series) and kind in (None, "number"):

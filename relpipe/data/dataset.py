@@ -15,7 +15,7 @@ from relpipe.data.skeleton import Skeleton
 from relpipe.data.table import Column, Table
 from relpipe.errors import find_name, unknown
 from relpipe.relational.model import Model
-from relpipe.relational.paths import Variable
+from relpipe.relational.paths import Path, Variable
 from relpipe.relational.schema import Schema
 
 _DEGREE = re.compile(r"degree\((.+)\)|(.+)\.degree|(.+)")
@@ -94,11 +94,22 @@ class Dataset:
         return Model(schema, self.truth["dependencies"], unobserved)
 
     def column(self, item: str, name: str) -> Column:
-        """An item's column, or its number of ties, which is named ``degree(friend)``."""
+        """An item's column, or its number of ties, named ``degree(friend)``.
+
+        A bare relationship is its degree too, unless each row has one partner in it: then it is that partner.
+        """
         table = self.tables[item]
         if name not in table and (match := _DEGREE.fullmatch(name)):
             wanted = next(word for word in match.groups() if word).strip()
             ties = {"~" * step.backward + step.end: step for step in self.schema.steps_from[item] if step.to_tie}
+            if match[3] and wanted in ties and not self.schema.fans_out[ties[wanted]]:
+                path = Path(item, (ties[wanted],))
+                partner = path.then(self.schema.next_steps(path)[0])
+                return Column(
+                    np.round(
+                        self.skeleton.means(partner, np.arange(self.skeleton.sizes[partner.terminal], dtype=float))
+                    )
+                )
             if wanted in ties:
                 return Column(self.skeleton.degrees(ties[wanted]))
             if match[1]:

@@ -51,6 +51,8 @@ def named_variables(
         try:
             variables.append(parse_variable(data.schema, name, item))
         except UnknownNameError:
+            if not name.startswith("degree(") and not name.endswith(".degree"):
+                raise
             degrees.append(Covariate(name, data.column(item, name).values[:, None]))
     if stray := [variable for variable in variables if variable.path.base != item]:
         raise InputError(f"the covariate {stray[0]} is not seen from {item!r}: give its path from there")

@@ -11,7 +11,7 @@ from relpipe.effects.problem import Question, prepare
 from relpipe.errors import InputError, UnknownNameError
 from relpipe.relational.model import Model
 from relpipe.relational.notation import parse_variable
-from relpipe.structure.open_edges import completions
+from relpipe.structure.completions import completions
 from relpipe.structure.result import StructureResult
 
 

@@ -184,6 +184,7 @@ def test_an_entity_of_ids_alone_and_cardinalities():
     data = Dataset.from_tables({"person": {}, "firm": {}}, {"works": works})
     assert data.schema.to_dict()["relationships"]["works"]["participation"] == {"person": "one", "firm": "many"}
     np.testing.assert_array_equal(data.values("[firm, works].pay"), [2, 5])
+    np.testing.assert_array_equal(data.column("person", "works").values, [0, 0, 1])
     wider = Dataset.from_tables({"person": {}, "firm": {}}, {"works": {**works, "cardinality": {"person": "many"}}})
     assert wider.schema.relationships["works"].many == (True, True)
     with pytest.raises(InputError, match="declared 'one'"):

@@ -7,7 +7,8 @@ import pytest
 from benchmarks.structure import errors
 from relpipe import Dataset, InputError, Model, Schema, learn_structure
 from relpipe.simulate import graphs, models, pairs
-from relpipe.structure.open_edges import completions, settle_open_edges
+from relpipe.structure.completions import completions
+from relpipe.structure.open_edges import settle_open_edges
 from relpipe.structure.result import StructureResult
 from tests import twins
 
