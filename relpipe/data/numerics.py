@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import ParamSpec, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_CHUNK = 8_192
 _controller = functools.cache(ThreadpoolController)
 
 
@@ -99,7 +100,30 @@ def orthonormaliser(gram: np.ndarray, tolerance: float = 1e-11) -> np.ndarray:
     return result / scale[:, None]
 
 
-def residualise(columns: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, int]:
-    """What least squares on the basis leaves of the columns, and the basis's rank."""
-    whiten = orthonormaliser(basis.T @ basis)
-    return columns - basis @ (whiten @ (whiten.T @ (basis.T @ columns))), whiten.shape[1]
+def in_chunks(blocks: Sequence[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
+    """Blocks of columns side by side, some rows at a time. On a million rows the whole would not fit twice."""
+    ends = np.cumsum([block.shape[1] for block in blocks])
+    for start in range(0, len(blocks[0]), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        chunk = np.empty((ends[-1], len(blocks[0][rows]))).T
+        for block, end in zip(blocks, ends):
+            chunk[:, end - block.shape[1] : end] = block[rows]
+        yield rows, chunk
+
+
+def gram_matrix(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    return np.asarray(sum(chunk.T @ chunk for _, chunk in in_chunks(blocks)))
+
+
+def subtract_fit(columns: np.ndarray, blocks: Sequence[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
+    left = columns.copy()
+    for rows, chunk in in_chunks(blocks):
+        left[rows] -= chunk @ coefficients
+    return left
+
+
+def residualise(columns: np.ndarray, *basis: np.ndarray) -> tuple[np.ndarray, int]:
+    """What least squares on the blocks of a basis leaves of the columns, and the basis's rank."""
+    gram, own = gram_matrix([columns, *basis]), columns.shape[1]
+    whiten = orthonormaliser(gram[own:, own:])
+    return subtract_fit(columns, basis, whiten @ (whiten.T @ gram[own:, :own])), whiten.shape[1]

@@ -85,6 +85,8 @@ class Features:
         """Columns that span the functions of the variable."""
         means, knots = self.means[self.present], int(np.clip(self.present.sum() ** (1 / 3), 3, 24))
         columns = [self._fill(means if self.is_category or not len(means) else spline(means[:, 0], knots), 0)]
+        if not self.is_set and self.present.all():
+            return columns[0]
         columns.append(np.nan_to_num(self.embedding))
         if self.is_set and not self.is_category:
             columns.append(self.total)

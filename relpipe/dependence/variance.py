@@ -10,10 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from relpipe.data.filters import Moments
+from relpipe.data.numerics import in_chunks
 from relpipe.data.row_graph import RowGraph
 
 _FIRST_ORDER, _LAST_ORDER = 6, 96
-_CHUNK = 20_000
 _MARGIN = 1.25  # on the excess alone, for its own noise; it costs nothing when the rows are independent
 
 
@@ -45,8 +45,8 @@ def product_covariance(
 def independent_covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The same for independent rows."""
     total = np.zeros((first.shape[1] * second.shape[1],) * 2)
-    for start in range(0, len(first), _CHUNK):
-        left, right = (np.ascontiguousarray(side[start : start + _CHUNK].T) for side in (first, second))
+    for _, chunk in in_chunks([first, second]):
+        left, right = np.split(chunk.T, [first.shape[1]])
         products = (left[:, None] * right).reshape(len(total), -1)
         total += products @ products.T
     return total
@@ -67,7 +67,7 @@ def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.
     while True:
         parts = np.tensordot(graph.whitener(order), moments.up_to(order), 1)[1:]
         power = np.diagonal(parts, axis1=1, axis2=2) / scale
-        growing = _is_growing(power[:, :split], power[:, split:])
+        growing = _is_growing(power[:, :split], power[:, split:], int(rows.sum()))
         if not growing or 2 * order > last:
             break
         order *= 2
@@ -84,12 +84,17 @@ def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.
     return (excess + excess.T) / 2
 
 
-def _is_growing(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether the upper half of the orders added much, and more than noise would."""
+def _is_growing(first: np.ndarray, second: np.ndarray, count: int) -> bool:
+    """Whether the upper half of the orders added much, and more than noise would.
+
+    A growth that is tiny beside the variance of independent rows counts only while it speeds up, as it does for a
+    pattern that is still too smooth to resolve.
+    """
     a, b, half = first.sum(axis=1), second.sum(axis=1), len(first) // 2
-    growth = a[half:] @ b[half:]
+    growth, before = a[half:] @ b[half:], a[half // 2 : half] @ b[half // 2 : half]
     noise = np.sqrt(2 * (first.shape[1] * b[half:] @ b[half:] + second.shape[1] * a[half:] @ a[half:]))
-    return bool(growth > 0.1 * abs(a @ b) and growth > 2 * noise)
+    matters = growth > min(0.03 * count * first.shape[1] * second.shape[1], 1.3 * abs(before))
+    return bool(matters and growth > 0.1 * abs(a @ b) and growth > 2 * noise)
 
 
 def _hub_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.ndarray) -> np.ndarray | float:

@@ -86,7 +86,7 @@ def _adjusted(pair: Pair, attribute: Attribute) -> np.ndarray:
                 mean = skeleton.means(path, features.linear, 0)
                 columns.append(spline(mean[:, 0], 6) if mean.shape[1] == 1 else mean)
     result = np.full(len(values), np.nan)
-    result[known] = np.round(residualise(near_normal(values)[known], np.hstack(columns)[known])[0], 9)
+    result[known] = np.round(residualise(near_normal(values)[known, None], np.hstack(columns)[known])[0][:, 0], 9)
     return result
 
 

@@ -57,8 +57,7 @@ def hajek(problem: Problem, seed: int) -> Estimates:
 def adjusted_hajek(problem: Problem, seed: int) -> Estimates:
     """Hajek on the outcome less the part that a linear regression gives to the covariates."""
     fit, differences = fit_linear(problem)
-    treatments = slice(differences.shape[1])
-    return _weighted(problem, fit.residual + fit.design[:, treatments] @ fit.coefficients[treatments], normalise=True)
+    return _weighted(problem, fit.residual + fit.fitted(differences.shape[1]), normalise=True)
 
 
 def _weighted(problem: Problem, outcome: np.ndarray, normalise: bool) -> Estimates:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
+from relpipe.data.numerics import in_chunks
 from relpipe.errors import LimitError
 
 _FREE = 1e-10  # the ridge, for each row, on columns that are not shrunk: only enough to reveal collinearity
@@ -23,14 +24,6 @@ class Block(NamedTuple):
     start: float = 0.0
     least: float = 0.0
     most: float = np.inf
-
-
-def absorb(columns: np.ndarray, groups: np.ndarray) -> None:
-    """Take each group's mean out of the columns, in place."""
-    indicator = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-    means = (indicator @ columns).T / np.bincount(groups)
-    for column, mean in zip(columns.T, means):
-        column -= mean[groups]
 
 
 def dummies(fixed_effects: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -54,22 +47,36 @@ class Regression:
         count = len(outcome)
         largest, *others = sorted(fixed_effects, key=np.max, reverse=True) or [np.zeros(count, dtype=int)]
         blocks = [*blocks, *(Block(columns, shrunk=False) for columns in dummies(others))]
-        sizes = np.array([block.columns.shape[1] for block in blocks])
-        stacked = np.empty((sizes.sum() + 1, count)).T
-        for block, end, size in zip(blocks, np.cumsum(sizes), sizes):
-            stacked[:, end - size : end] = block.columns
-        stacked[:, -1] = outcome
-        if largest.any():
-            absorb(stacked, largest)
-        else:
-            stacked -= stacked.mean(axis=0)
-        self.design, self.groups = stacked[:, :-1], largest
-        products = stacked.T @ stacked
+        self.columns, self.groups = [*(block.columns for block in blocks), outcome[:, None]], largest
+        indicator = sparse.csr_array((1 / np.bincount(largest)[largest], (largest, np.arange(count))))
+        self.means = np.hstack(
+            [indicator @ one if largest.any() else one.mean(axis=0, dtype=float)[None] for one in self.columns]
+        )
+        self._whole: list[tuple[slice, np.ndarray]] = []
+        products = np.asarray(sum(chunk.T @ chunk for _, chunk in self._centred()))
         self.gram, self.moment = products[:-1, :-1], products[:-1, -1]
-        self.owner = np.repeat(np.arange(len(blocks)), sizes)
+        self.owner = np.repeat(np.arange(len(blocks)), [block.columns.shape[1] for block in blocks])
         self.free = np.array([not block.shrunk for block in blocks])[self.owner]
         self._tune(blocks, products[-1, -1], count - largest.max() - 1)
-        self.residual = stacked[:, -1] - self.design @ self.coefficients
+        self.residual = self._times(np.append(-self.coefficients, 1))
+
+    def _centred(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The columns and the outcome, less their groups' means."""
+        if self._whole:
+            yield from self._whole
+            return
+        for rows, chunk in in_chunks(self.columns):
+            chunk -= self.means[self.groups[rows]] if len(self.means) > 1 else self.means
+            if len(chunk) == len(self.groups):
+                self._whole = [(rows, chunk)]
+            yield rows, chunk
+
+    def _times(self, weights: np.ndarray) -> np.ndarray:
+        return np.concatenate([chunk[:, : len(weights)] @ weights for _, chunk in self._centred()])
+
+    def fitted(self, columns: int) -> np.ndarray:
+        """The part of the fit that the first columns give."""
+        return self._times(self.coefficients[:columns])
 
     def _tune(self, blocks: Sequence[Block], total: float, rows: int) -> None:
         """MacKay's updates. A block that is shrunk to nothing leaves the system, which makes later rounds cheap."""
@@ -78,7 +85,7 @@ class Regression:
         weight = np.bincount(self.owner, np.diag(self.gram), len(blocks))
         floors = np.minimum(np.maximum([block.least for block in blocks], 1e-7 * weight + 1e-9), caps)
         starts = [block.start or own / 100 for block, own in zip(blocks, weight)]
-        penalties = np.where(shrunk, np.clip(starts, floors, caps), _FREE * len(self.design))
+        penalties = np.where(shrunk, np.clip(starts, floors, caps), _FREE * len(self.groups))
         for turn in range(_ROUNDS if shrunk.any() else 1):
             if turn:
                 used = np.bincount(self.owner[self.active], self.used, len(blocks))
@@ -113,10 +120,10 @@ class Regression:
         )
         weights[:] = 0
         weights[self.active] = directions
-        return estimates, self.design @ weights, self.noise * prior[~self.free[self.active]].sum(axis=0)
+        return estimates, self._times(weights), self.noise * prior[~self.free[self.active]].sum(axis=0)
 
     def leverage(self) -> np.ndarray:
         root = np.zeros((len(self.owner), len(self.active)))
         root[self.active] = self.root
-        chunks = (self.design[start : start + 50_000] @ root for start in range(0, len(self.design), 50_000))
-        return np.concatenate([np.einsum("ij,ij->i", c, c) for c in chunks]) + 1 / np.bincount(self.groups)[self.groups]
+        own = [np.sum(np.square(chunk[:, :-1] @ root), axis=1) for _, chunk in self._centred()]
+        return np.concatenate(own) + 1 / np.bincount(self.groups)[self.groups]

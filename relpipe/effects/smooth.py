@@ -40,7 +40,9 @@ def smooth(problem: Problem, seed: int) -> Estimates:
         """The fit, the blocks that it keeps, and its parts for the treatments and for the covariates."""
         blocks = own + basis
         found = Regression([one._replace(columns=one.columns[some]) for one in blocks], problem.outcome[some], groups)
-        parts = [one.columns @ found.coefficients[found.owner == at] for at, one in enumerate(blocks)]
+        parts = [
+            np.einsum("ij,j->i", one.columns, found.coefficients[found.owner == at]) for at, one in enumerate(blocks)
+        ]
         kept = [
             one._replace(start=found.penalties[at])
             for at, one in enumerate(blocks)
@@ -70,7 +72,7 @@ def smooth(problem: Problem, seed: int) -> Estimates:
 
 def _surface(pair: np.ndarray) -> np.ndarray:
     knots = int(np.clip(len(pair) ** 0.3, 5, 10))
-    first, second = (bumps(column, knots, reach=2.6, width=4.2 / knots) for column in pair.T)
+    first, second = (bumps(column, knots, reach=2.6, width=4.2 / knots).astype(np.float32) for column in pair.T)
     return (first[:, :, None] * second[:, None]).reshape(len(pair), -1)
 
 
@@ -89,10 +91,8 @@ def _most_relevant(covariates: np.ndarray, treatments: np.ndarray, outcome: np.n
 
 
 def _expansion(chosen: np.ndarray, leading: np.ndarray) -> list[Block]:
-    first, second = np.transpose(list(combinations_with_replacement(range(leading.shape[1]), 2)))
-    products = (chosen.T[first] * chosen.T[second]).T
+    """Single precision halves the memory, and a basis is no worse for being rounded."""
+    single, knots = chosen.T.astype(np.float32), _KNOTS + 2 * (len(chosen) > 600) + 2 * (len(chosen) > 1500)
+    products = np.array([first * second for first, second in combinations_with_replacement(single, 2)]).T
     varied = [column for column in leading.T if few_levels(column, 2) is None]
-    return [
-        Block(products),
-        *(Block(bumps(column, _KNOTS + 2 * (len(column) > 600) + 2 * (len(column) > 1500))) for column in varied),
-    ]
+    return [Block(products), *(Block(bumps(column, knots).astype(np.float32)) for column in varied)]

@@ -181,3 +181,14 @@ def test_row_order_does_not_matter_and_dense_methods_are_refused():
     assert dependence_test(network(people, ties), *question) == dependence_test(shuffled, *question)
     with pytest.raises(LimitError, match="Use 'auto'"):
         dependence_test(shuffled, "c", "y", method="wild_diffusion")
+
+
+def test_auto_is_not_fooled_by_faint_trends_on_a_long_ring(rng):
+    skeleton, angle = graphs.small_world(rng, nodes=5000, degree=4, rewiring=0), np.arange(5000) * 2 * np.pi / 5000
+
+    def draw():
+        x, y = 0.5 * np.sin(angle + rng.uniform(0, 7, (2, 1))) + rng.normal(size=(2, 5000))
+        return Dataset.from_arrays(skeleton, {"person": {"x": x, "y": y}})
+
+    assert np.mean([dependence_test(draw(), "x", "y", method="pearson").pvalue <= 0.05 for _ in range(30)]) > 0.6
+    assert rejections(draw, 30, "x", "y") <= 0.1
