@@ -87,13 +87,13 @@ def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.
 def _is_growing(first: np.ndarray, second: np.ndarray, count: int) -> bool:
     """Whether the upper half of the orders added much, and more than noise would.
 
-    A growth that is tiny beside the variance of independent rows counts only while it speeds up, as it does for a
+    A growth that is tiny beside the variance of independent rows counts only while it keeps its pace, as for a
     pattern that is still too smooth to resolve.
     """
     a, b, half = first.sum(axis=1), second.sum(axis=1), len(first) // 2
     growth, before = a[half:] @ b[half:], a[half // 2 : half] @ b[half // 2 : half]
     noise = np.sqrt(2 * (first.shape[1] * b[half:] @ b[half:] + second.shape[1] * a[half:] @ a[half:]))
-    matters = growth > min(0.03 * count * first.shape[1] * second.shape[1], 1.3 * abs(before))
+    matters = len(a) == _FIRST_ORDER or growth > min(0.03 * count * first.shape[1] * second.shape[1], abs(before))
     return bool(matters and growth > 0.1 * abs(a @ b) and growth > 2 * noise)
 
 

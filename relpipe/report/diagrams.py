@@ -41,7 +41,7 @@ def on_schema(model: StructureResult) -> Figure:
     widths = [1.0 if shown[item] else 0.5 for item in items]
     centres = {item: sum(widths[:at]) + widths[at] / 2 for at, item in enumerate(items)}
     height = max(1, *map(len, shown.values()))
-    figure = Figure(figsize=(max(5.5, 2.1 * sum(widths)), 1.7 + 0.62 * height))
+    figure = Figure(figsize=(max(5.5, 2.1 * sum(widths)), 1.9 + 0.95 * height))
     axes = figure.subplots()
     axes.set(xlim=(-0.25, sum(widths) + 0.25), ylim=(height + 0.7, -1.3))
     axes.axis("off")
@@ -102,7 +102,12 @@ def on_schema(model: StructureResult) -> Figure:
             linestyle="-" if oriented else "--",
             color=colour,
         )
-        middle = (x0 + x1) / 2 - bend * (y1 - y0) / 2 / stretch, (y0 + y1) / 2 + bend * (x1 - x0) / 2 * stretch
+        along = 0.5 if abs(x1 - x0) < 1.6 else 0.7 / abs(x1 - x0)  # short of the next box that a long arrow passes
+        bulge = 2 * along * (1 - along) * bend
+        middle = (
+            x0 + along * (x1 - x0) - bulge * (y1 - y0) / stretch,
+            y0 + along * (y1 - y0) + bulge * (x1 - x0) * stretch,
+        )
         axes.text(
             *middle,
             ",".join(labels),

@@ -67,7 +67,8 @@ def weighed(task: Task) -> StructureResult:
                 removed[one] = tuple(parents)
 
     details = {
-        one.undirected(): {"pvalue": pvalue, "evidence": leads.get(one.attributes, 0.0)} for one, pvalue in kept.items()
+        one.undirected(): {"pvalue": pvalue, "evidence": leads.get(one.attributes, np.nan)}
+        for one, pvalue in kept.items()
     }
     if task.stability:
         found = _stability(task, oracle, marginal, rng)
