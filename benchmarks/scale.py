@@ -165,7 +165,9 @@ def main(parts):
                 ):
                     own[name] = "{1:.3g} s, {2:.2f} GB".format(*measured(commands[name], folder))
             print(
-                f"\n{shape}\n{pd.DataFrame({size: own for size, own in table.items() if own}).fillna('').to_markdown()}",
+                (
+                    f"\n{shape}\n{pd.DataFrame({size: own for size, own in table.items() if own}).fillna('').to_markdown()}"
+                ),
                 flush=True,
             )
     if "peers" in parts:

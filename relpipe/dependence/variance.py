@@ -13,7 +13,7 @@ from relpipe.data.filters import Moments
 from relpipe.data.numerics import in_chunks
 from relpipe.data.row_graph import RowGraph
 
-_FIRST_ORDER, _LAST_ORDER = 6, 96
+_FIRST_ORDER, _BULK_ORDER, _LAST_ORDER = 6, 24, 96
 _MARGIN = 1.25  # on the excess alone, for its own noise; it costs nothing when the rows are independent
 
 
@@ -68,12 +68,20 @@ def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.
         parts = np.tensordot(graph.whitener(order), moments.up_to(order), 1)[1:]
         power = np.diagonal(parts, axis1=1, axis2=2) / scale
         growing = _is_growing(power[:, :split], power[:, split:], int(rows.sum()))
+        # The columns' mass at the smoothest end of the spectrum, as finely as this order can tell it.
+        at_end = graph.whitener(order).sum(axis=1)
+        smoothest = np.tensordot(at_end[1:] / (at_end @ at_end), parts, 1)[None]
+        if order >= _BULK_ORDER:  # finer detail matters only there; elsewhere it is the probes' noise
+            mass = np.diag(smoothest[0]) / scale
+            growing &= mass[:split].sum() * mass[split:].sum() > 0.1 * power[:, :split].sum(axis=1) @ power[
+                :, split:
+            ].sum(axis=1)
         if not growing or 2 * order > last:
             break
         order *= 2
-    if growing and order == _LAST_ORDER:  # smoother than can be resolved: suppose that the growth goes on
-        parts[order // 2 :] *= (graph.size / order) ** 0.5
     excess = _kron_sum(parts[:, :split, :split], parts[:, split:, split:])
+    if growing and order == _LAST_ORDER:  # smoother than can be resolved: take that mass to be one pattern
+        excess += _kron_sum(smoothest[:, :split, :split], smoothest[:, split:, split:])
     if entangled:
         cross = (parts[:, :split, split:] + parts[:, split:, :split].transpose(0, 2, 1)) / 2
         excess += np.einsum("kad,kcb->abcd", cross, cross).reshape(excess.shape)

@@ -91,7 +91,7 @@ def infer_direction(
         cause, effect = found.dependency.attributes
         notes.append(
             f"This cannot be told apart from a hidden attribute of {cause.item} that causes its {cause.name} and, "
-            f"along the same path, {effect.name}."
+            f"along the same path, {effect}."
         )
     return DirectionResult(
         found.verdict,

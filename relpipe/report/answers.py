@@ -14,8 +14,8 @@ from relpipe.structure.result import StructureResult
 
 _MOST_BARS = 25
 _VERDICTS = {
-    "x_causes_y": "{x} drives {y}: {dependency}.",
-    "y_causes_x": "{y} drives {x}: {dependency}.",
+    "x_causes_y": "{x} drives {y}, as in {dependency}.",
+    "y_causes_x": "{y} drives {x}, as in {dependency}.",
     "confounded": "A shared cause explains {x} and {y} better than either direction does.",
     "independent": "There is no evidence that {x} and {y} depend on each other along {path}.",
     "undecided": "The data cannot tell which of {x} and {y} drives the other.",
@@ -42,11 +42,11 @@ def _dependence(page: Page, table: pd.DataFrame) -> None:
     page.add("h2", "Dependence")
     for row in table.drop_duplicates("analysis").to_dict("records"):
         finding = "dependent" if row["pvalue_adjusted"] <= 0.05 else "no evidence of dependence"
+        pvalue = f"adjusted p {'< 0.0001' if row['pvalue_adjusted'] < 1e-4 else '= ' + number(row['pvalue_adjusted'])}"
         rows = f", {row['n']:,.0f} rows" if pd.notna(row.get("n")) else ""
         page.add(
             "answer",
-            f"{row['analysis']}: {finding} (p = {number(row['pvalue'])}, adjusted "
-            f"{number(row['pvalue_adjusted'])}{rows}).",
+            f"{row['analysis']}: {finding} ({pvalue}{rows}).",
         )
     strengths = np.minimum(-np.log10(np.maximum(table.pvalue_adjusted[:_MOST_BARS], 1e-300)), 12)
     chart = figures.bars(_labels(table), strengths, "-log10 of the adjusted p-value, up to 12", -np.log10(0.05))
@@ -55,7 +55,10 @@ def _dependence(page: Page, table: pd.DataFrame) -> None:
         "dependence",
         "Bars past the dashed line are significant at 0.05, after Holm's adjustment for these tests.",
     )
-    page.table(table.filter(["analysis", "method", "statistic", "pvalue", "pvalue_adjusted", "n", "note"]))
+    page.table(table.filter(["analysis", "method", "statistic", "pvalue", "pvalue_adjusted", "n"]))
+    if "note" in table:
+        noted = table[table.note.fillna("") != ""].drop_duplicates("analysis")
+        page.bullets(noted.analysis + ": " + noted.note)
     page.add(
         "aside",
         "Dependence is not causation. The default test allows for linked rows being alike, and holds the ties fixed.",

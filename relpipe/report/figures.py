@@ -110,14 +110,14 @@ def _panels(table: pd.DataFrame, by: Sequence[str], xlabel: str, ylabel: str) ->
         axes.set_title(_short(", ".join(words).replace("_", " "), 36))
         yield axes, own
     handles = {label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels())}
-    figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 4) or 1)
+    figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 5) or 1)
 
 
 def _places(axes: Axes, levels: list[Any]) -> dict[Any, int]:
     axes.set_xticks(
         range(len(levels)),
         [_short(number(level).replace("_", " "), 12) for level in levels],
-        rotation=40 * (len(levels) > 5),
+        rotation=35 * (sum(len(number(level)) for level in levels) > 24),
     )
     axes.set_xlim(-0.5, len(levels) - 0.5)
     return {level: at for at, level in enumerate(levels)}

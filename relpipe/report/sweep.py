@@ -46,21 +46,13 @@ def write(
             find_name("stage under `views`:", view["stage"], scores)
     for position, (stage, table) in enumerate(scores.items()):
         page.add("h2", stage.capitalize())
-        names, split = (
-            metrics(table, axes),
-            [name for name in ("analysis", "estimand") if name in table and table[name].nunique() > 1],
-        )
-        page.table(
-            _readable(
-                pool(table, [*split, "method"], names[:_HEADLINE]).sort_values(split, kind="stable"), names[:_HEADLINE]
-            )
-        )
+        names = metrics(table, axes)
+        split = [name for name in ("analysis", "estimand") if name in table and table[name].nunique() > 1]
         own = [view for view in views if view["stage"] == stage or (not view["stage"] and not position)]
-        for view in (
-            (own or [{"title": f"By {x.replace('_', ' ')}", "x": x, "panels": split} for x in axes or ["method"]])
-            if names
-            else []
-        ):
+        overall = pool(table, [*split, "method"], names[:_HEADLINE]).sort_values(split, kind="stable")
+        page.table(_readable(overall, names[:_HEADLINE]), folded="All settings pooled" * bool(own))
+        by_axis = [{"title": f"By {heading(x)}", "x": x, "panels": split} for x in axes or ["method"]]
+        for view in (own or by_axis) if names else []:
             try:
                 _view(page, table, view, axes, names)
             except InputError as error:
@@ -102,6 +94,8 @@ def _view(page: Page, table: pd.DataFrame, view: Mapping[str, Any], axes: Sequen
 
 def _readable(pooled: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     for name in names:
-        errors = [f" ({value:.2g})" if pd.notna(value) else "" for value in pooled.pop(f"{name}_se")]
+        errors = [
+            f"\u00a0({number(float(f'{value:.2g}'))})" if pd.notna(value) else "" for value in pooled.pop(f"{name}_se")
+        ]
         pooled[name] = [number(value) + error for value, error in zip(pooled[name].tolist(), errors)]
     return pooled
