@@ -164,12 +164,8 @@ def main(parts):
                     commands if "commands" in parts and shape == "heavy tails" and nodes not in (300, 10_000) else ()
                 ):
                     own[name] = "{1:.3g} s, {2:.2f} GB".format(*measured(commands[name], folder))
-            print(
-                (
-                    f"\n{shape}\n{pd.DataFrame({size: own for size, own in table.items() if own}).fillna('').to_markdown()}"
-                ),
-                flush=True,
-            )
+            filled = pd.DataFrame({size: own for size, own in table.items() if own}, dtype=object).fillna("")
+            print(f"\n{shape}\n{filled.to_markdown()}", flush=True)
     if "peers" in parts:
         subprocess.run([sys.executable, "-m", "benchmarks.peers"], check=True)
 

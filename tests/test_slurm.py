@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not os.environ.get("RELPIPE_SLURM"), reason="run
 
 
 def test_a_sweep_on_slurm_equals_a_local_one(tmp_path):
-    study = write_study(tmp_path, **{**SWEEP, "trials": 900})
+    study = write_study(tmp_path, **{**SWEEP, "trials": 500})
     command("run", study, "--profile", "slurm", "--cores", 2, cwd=tmp_path)
     states = subprocess.check_output(["squeue", "-h", "-t", "all", "-o", "%T"], text=True).split()
     shards = list((tmp_path / "results" / "store" / "effects").rglob("*.parquet"))

@@ -1,7 +1,7 @@
 # Tables 5.4 and 5.5 and figure 5.9: simulated attributes on the Enron network. Needs --data-dir; see docs/examples.md.
 title: "Chapter 5: the Enron network"
-trials: 2
-quick: {trials: 1, hidden_noise: false}
+trials: 1
+quick: {hidden_noise: false}
 graph: {kind: edge_list, file: enron/email-Enron.txt.gz}
 simulate:
   - {kind: network_effects, outcome: [linear, rbf], individual: 3, peer: 3, confounding: 3, contagion: 0, hidden_noise: [false, true]}

@@ -53,16 +53,23 @@ class Regressions:
 
     def score(self, names: Iterable[Hashable]) -> float:
         """The log-likelihood less the price of the coefficients."""
+        return max(self._by_order(names))
+
+    def shortfall(self) -> float:
+        """What the last two orders still added, with no term. Higher ones would add about as much again."""
+        scores = self._by_order([])
+        return max(scores) - max(scores[:-2]) if len(scores) > max(self.orders, 2) else 0.0
+
+    def _by_order(self, names: Iterable[Hashable]) -> list[float]:
         chosen = [*range(self.fixed), *(place for name in names for place in self.places[name])]
         grams = self.grams[:, :, chosen][:, :, :, chosen]
-        best, lag = -np.inf, np.ones(1)
+        scores, lag = [], np.ones(1)
         for order in range(self.orders + 1):
-            value, lag = self._fit(grams[: order + 1, : order + 1], np.pad(lag, (0, order + 1 - len(lag))))
-            value = self.count * value - self.price * (order + len(chosen) - self.fixed)
-            if value < best and order > 1:
+            value, lag = self._fit(grams[: order + 1, : order + 1], np.append(lag, 0)[: order + 1])
+            scores.append(float(self.count * value - self.price * (order + len(chosen) - self.fixed)))
+            if order > 1 and max(scores[-2:]) < max(scores):  # two in turn, since odd orders often add nothing
                 break
-            best = max(best, value)
-        return float(best)
+        return scores
 
     def _fit(self, grams: np.ndarray, lag: np.ndarray) -> tuple[float, np.ndarray]:
         """Alternate least squares for the coefficients with Newton steps for the lag polynomial.

@@ -21,7 +21,7 @@ from relpipe.direction.pair import CONFOUNDED, INDEPENDENT, UNDECIDED, X_CAUSES_
 from relpipe.relational.paths import Attribute, Dependency, Path
 
 LEVEL = 0.05
-_ORDERS = 4
+_ORDERS = 6
 _MARGIN = (
     2.8  # the lead in log-likelihood for an arrow; the wrong one has it about Phi(-sqrt(2 * 2.8)) = 1% of the time
 )
@@ -36,6 +36,8 @@ class Gains(NamedTuple):
     direct: float
     shared: float
     own: float
+    doubt: float  # how far a poor fit of the effect alone may have inflated these
+    distorted: bool  # whether the cause's tails were drawn in
     dependency: Dependency
 
 
@@ -63,8 +65,9 @@ def weigh(pair: Pair, seed: int) -> Finding:
         return Finding(CONFOUNDED, shared - best.direct, pvalue)
     lead = best.direct - max(other.direct, 0)
     # Where a shared cause fits nearly as well, both directions are misspecified and a small lead means nothing.
-    needed = (0.25 if shared > best.direct - 1.5 else 0.003) * best.direct
-    if lead < max(_MARGIN, needed):
+    # Drawing in heavy tails distorts the link, and can favour either direction a little.
+    needed = (0.25 if shared > best.direct - 1.5 else 0.1 if best.distorted or other.distorted else 0.003) * best.direct
+    if lead < max(_MARGIN, needed, best.doubt - other.doubt):
         return Finding(UNDECIDED, lead, pvalue, "They are dependent, but no explanation fits clearly better.")
     return Finding(X_CAUSES_Y if best is forward else Y_CAUSES_X, lead, pvalue, dependency=best.dependency)
 
@@ -114,6 +117,10 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
         "members": skeleton.means(path, cause**2 - 1, 0),
         "further": graph.walk(mean),
     }
+    links = _LINKS
+    raw = values[dependency.attributes[0]]
+    if np.nanmean(cause * (raw - np.nanmean(raw))) < 0.99 * np.nanstd(raw):  # the tails were drawn in
+        terms["raw"], links = tame(skeleton.means(path, raw - np.nanmean(raw), 0)), [*_LINKS, ["raw"]]
     if path.terminal == path.base:
         terms |= {"own": np.nan_to_num(cause), "sharing": _sharing_a_peer(pair, path, np.nan_to_num(cause))}
         shared = [["sharing"], ["sharing", "own"], ["further", "mean"], ["sharing", "further", "mean", "own"]]
@@ -122,12 +129,19 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
         shared = [["sharing", "further", "mean"]]
     fits = Regressions(graph, effect, {name: one.reshape(len(mean), -1) for name, one in terms.items()}, _ORDERS)
     nothing = fits.score([])
-    direct, link = max((fits.score(link), link) for link in _LINKS)
+    direct, link = max((fits.score(link), link) for link in links)
     own = -np.inf
     if "own" in terms:
         # A unit's own x may matter beside its peers', but that reading also suits a shared cause, so it pays double.
         direct, own = max(direct, fits.score([*link, "own"]) - fits.price), fits.score(["own"])
-    return Gains(direct - nothing, max(map(fits.score, shared)) - nothing, own - nothing, dependency)
+    return Gains(
+        direct - nothing,
+        max(map(fits.score, shared)) - nothing,
+        own - nothing,
+        fits.shortfall(),
+        "raw" in terms,
+        dependency,
+    )
 
 
 def _sharing_a_peer(pair: Pair, path: Path, values: np.ndarray) -> np.ndarray:
