@@ -46,7 +46,8 @@ def classical_test(
         raise InputError("node permutation cannot keep the conditions fixed. Use 'auto', 'linear' or 'kernel'.")
     laplacian = wild.Laplacian(x.skeleton, x.variable.path.base, rows) if null in wild.MULTIPLIERS else None
     factor_x, factor_y = FACTORS[statistic]
-    first, second = kernels.centre(factor_x(x, x.raw, rows)), kernels.centre(factor_y(y, y.raw, rows))
+    factors = factor_x(x, x.raw, rows), factor_y(y, y.raw, rows)
+    first, second = map(kernels.centre, factors)
     freedom = count - 1
     if given:
         conditions = standardise(
@@ -67,7 +68,7 @@ def classical_test(
     else:
         if laplacian:
             products = (first @ first.T) * (second @ second.T)
-            root = wild.MULTIPLIERS[null](laplacian, products)
+            root = wild.MULTIPLIERS[null](laplacian, (factors[0] @ factors[0].T) * (factors[1] @ factors[1].T))
             multipliers = root @ rng.standard_normal((root.shape[1], draws))
             replicates = np.sum(multipliers * (products @ multipliers), axis=0)
         else:
