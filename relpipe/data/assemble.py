@@ -58,8 +58,8 @@ def _entity(name: str, spec: Mapping[str, Any], links: Mapping[str, _Link]) -> _
             f"{where} is blank in data row {examples((blank + 1).tolist())}. Give each row an id, or leave these out "
             f"with `where: not missing({column})`."
         )
-    kept = own[keep].sort_values()
-    if (repeated := kept[kept.duplicated()].unique()).size:
+    kept = own[keep].sort_values(kind="stable")
+    if (repeated := kept[(kept == kept.shift()).fillna(False)].unique()).size:
         raise InputError(
             f"{where} repeats the id {examples(repeated.tolist())}. Give each row its own id; if ids are unique only "
             "within a group, name the group's column under `within`."
@@ -128,12 +128,13 @@ class _Link:
                 else:
                     self.source.count(f"ties kept with {what} in {column}", which.sum(), changed=False)
         kept = np.flatnonzero(self.keep)
+        rows = rows if self.keep.all() else [own[kept] for own in rows]
         keys = self.source.frame.columns if self.in_entity_file else [*self.columns, *filter(None, self.groups)]
         weight = self.spec.get("weight")
         ties = TieList(
             self.source,
             (self.ends[0], self.ends[1]),
-            [_with_strangers(own[kept], found, kept) for own, found in zip(rows, self.ids)],
+            [_with_strangers(own, found, kept) for own, found in zip(rows, self.ids)],
             self.source.table(kept, keys),
             self.source.column(weight).take(kept).as_numbers(f"the weight {weight!r}") if weight else None,
         )

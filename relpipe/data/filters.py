@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 Operator = Callable[[np.ndarray], np.ndarray]
+_STRETCH = 4_096
 
 
 class Moments:
@@ -18,10 +19,15 @@ class Moments:
 
     def __init__(self, operator: Operator, columns: np.ndarray, trace: bool = False) -> None:
         self._operator = operator
-        self._inner: Callable[[np.ndarray, np.ndarray], np.ndarray] = np.vdot if trace else lambda a, b: a.T @ b  # type: ignore[assignment]
+        self._trace = trace
         self._previous: np.ndarray | None = None
         self._current = columns
         self._moments = [self._inner(columns, columns)]
+
+    def _inner(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Summed a stretch at a time, and then in double precision, so that single-precision columns lose little."""
+        stretches = [(first[at : at + _STRETCH], second[at : at + _STRETCH]) for at in range(0, len(first), _STRETCH)]
+        return np.sum([np.vdot(a, b) if self._trace else a.T @ b for a, b in stretches], axis=0, dtype=float)
 
     def up_to(self, order: int) -> np.ndarray:
         moments = self._moments

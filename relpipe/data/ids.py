@@ -53,12 +53,19 @@ def gather(columns: Sequence[pd.Series]) -> pd.Series:
 def locate(wanted: pd.Series, known: pd.Series) -> np.ndarray:
     """The position of each wanted id among the known ones, which are distinct, or ``UNKNOWN``."""
     if wanted.dtype == known.dtype == "Int64":
-        numbers = known.to_numpy(dtype=np.int64)
-        is_run = len(numbers) and np.all(np.diff(numbers) == 1)
-        index = pd.RangeIndex(numbers[0], numbers[-1] + 1) if is_run else pd.Index(numbers)
-        rows = index.get_indexer(wanted.to_numpy(dtype=np.int64, na_value=0))
-        return np.where(wanted.isna(), UNKNOWN, rows)
+        rows = _locate_numbers(wanted.to_numpy(dtype=np.int64, na_value=0), known.to_numpy(dtype=np.int64))
+        rows[wanted.isna().to_numpy()] = UNKNOWN
+        return rows
     return pd.Index(known.astype(TEXT)).get_indexer(wanted.astype(TEXT))
+
+
+def _locate_numbers(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Most ids are serial numbers, and for those a table is several times faster than hashing."""
+    if not len(known) or (span := int(known.max()) - int(known.min()) + 1) > 8 * len(known):
+        return pd.Index(known).get_indexer(wanted)
+    table = np.full(span + 2, UNKNOWN)  # an id outside the span is clipped to an end, which stays unknown
+    table[known - known.min() + 1] = np.arange(len(known))
+    return table.take(wanted - known.min() + 1, mode="clip")
 
 
 def _are_integers(text: pd.Series) -> bool:

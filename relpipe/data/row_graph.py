@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from relpipe.data.filters import Moments, gram
 from relpipe.data.skeleton import Skeleton
@@ -15,6 +15,7 @@ from relpipe.relational.paths import Path
 
 HUB_SIZE = 2.0
 _PROBE_ENTRIES = 60_000
+_SINGLE_FROM = 15_000  # rows; past the processor's cache, the sparse products cost as much as the bytes they move
 
 
 def row_graph(skeleton: Skeleton, item: str) -> RowGraph:
@@ -62,16 +63,15 @@ class RowGraph:
         self.size, self.ties = size, ties
         shared = [matrix[:, np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1] for matrix in memberships]
         self.memberships = [matrix for matrix in shared if matrix.nnz]
-        self.degrees = np.zeros(size) if ties is None else ties.sum(axis=1)
+        self.degrees = np.zeros(size) if ties is None else ties @ np.ones(size)
         # Each kind of parent weighs as much as the ties do, however many parents a row has.
         weight = max(self.degrees.mean(), 1e-300) if self.degrees.any() else 1.0
         steps = [_scale_rows(matrix, weight * _inverse(matrix.sum(axis=1))) for matrix in self.memberships]
         self.degrees = self.degrees + sum(matrix.sum(axis=1) for matrix in steps)
         self._roots = np.sqrt(self.degrees)
         scale = _inverse(self._roots)
-        self._direct = None if ties is None else _scale_rows(ties, scale)
-        if self._direct is not None:
-            self._direct.data *= scale[self._direct.indices]
+        self._precision = np.float32 if size >= _SINGLE_FROM and not steps else np.float64
+        self._direct = None if ties is None else _scale_both(ties, scale.astype(self._precision)).T
         self._factor = self._factor_t = None
         if steps:
             stacked = sparse.hstack(steps, format="csr")
@@ -93,13 +93,27 @@ class RowGraph:
 
     def walk(self, columns: np.ndarray) -> np.ndarray:
         """``D^-1 A`` times the columns: each row's average of its neighbours."""
-        return (self.symmetric((columns.T * self._roots).T).T * _inverse(self._roots)).T
+        if self._factor is not None or self.ties is None:
+            return (self.symmetric((columns.T * self._roots).T).T * _inverse(self._roots)).T
+        totals = (self.ties @ columns).T
+        totals *= _inverse(self.degrees)
+        return totals.T
+
+    def moments(self, columns: np.ndarray, trace: bool = False) -> Moments:
+        return Moments(self.symmetric, np.ascontiguousarray(columns, dtype=self._precision), trace)
+
+    @property
+    def returns(self) -> np.ndarray:
+        """The diagonal of ``S`` and of the walk: a step to a parent can come back to the same row."""
+        return np.zeros(self.size) if self._factor is None else squared(self._factor).sum(axis=1)
 
     def traces(self, order: int) -> np.ndarray:
         """``tr T_k(S)`` up to ``order``: exact on small graphs, and from fixed random probes on the others."""
         traces = self._probes.up_to(order)
         # A trace of weight spread over [-1, 1] keeps the gaps in a spectrum from making later systems singular.
-        return traces * self.size / traces[0] + 0.1 * np.eye(1, order + 1)[0]
+        # It has to outweigh the rounding too, which grows with the size.
+        spread = max(0.1, 10 * self.size * float(np.finfo(self._precision).eps))
+        return traces * self.size / traces[0] + spread * np.eye(1, order + 1)[0]
 
     def whitener(self, order: int) -> np.ndarray:
         """The map from Chebyshev moments to coefficients of the polynomials orthonormal on the spectrum."""
@@ -124,10 +138,10 @@ class RowGraph:
     def _first_traces(self) -> np.ndarray:
         """The traces of I and S and, unless rows have very many parents, of S squared."""
         factor, direct = self._factor, self._direct
-        square = 0.0 if direct is None else np.sum(direct.data**2)
+        square = 0.0 if direct is None else np.sum(direct.data**2, dtype=float)
         if factor is None:
             return np.array([self.size, 0.0, square])
-        traces = [self.size, np.sum(factor.data**2)]
+        traces = [self.size, self.returns.sum()]
         if np.sum(np.diff(factor.indptr) ** 2.0) <= 30 * factor.nnz:
             mixed = 0.0 if direct is None else (factor * (direct @ factor)).sum()
             traces.append(square + 2 * mixed + np.sum((self._factor_t @ factor).data ** 2))
@@ -137,15 +151,22 @@ class RowGraph:
     def _probes(self) -> Moments:
         count = max(4, _PROBE_ENTRIES // self.size)
         if count >= self.size:
-            return Moments(self.symmetric, np.eye(self.size), trace=True)
-        signs = np.random.default_rng(0).integers(0, 2, (self.size, count), dtype=np.int8) * 2.0 - 1
-        return Moments(self.symmetric, signs, trace=True)
+            return self.moments(np.eye(self.size), trace=True)
+        signs = np.random.default_rng(0).integers(0, 2, (self.size, count), dtype=np.int8) * 2 - 1
+        return self.moments(signs, trace=True)
 
     @cached_property
     def components(self) -> np.ndarray:
+        """A label for each row. A search from the largest hub finds most rows in a quarter of the general time."""
         if self.ties is None:
             return np.arange(self.size)
-        return connected_components(self.ties, connection="strong")[1]
+        rest = np.ones(self.size, dtype=bool)
+        rest[breadth_first_order(self.ties, np.argmax(self.degrees), return_predecessors=False)] = False
+        if rest.mean() > 0.5:
+            return connected_components(self.ties, connection="strong")[1]
+        labels = np.zeros(self.size, dtype=int)
+        labels[rest] = 1 + connected_components(self.ties[rest][:, rest], connection="strong")[1]
+        return labels
 
     @cached_property
     def hubs(self) -> sparse.csr_array:
@@ -153,17 +174,18 @@ class RowGraph:
 
         No function of ``S`` tells the hundred leaves of one hub from fifty pairs, yet they vary as one.
         """
-        groups = list(self.memberships)
+        groups = [matrix.T.tocsr() for matrix in self.memberships]
         if self.ties is not None:
-            groups.append(self.ties)
-            small = np.bincount(self.components)[self.components] <= self.size / 2
-            groups.append(sparse.csr_array((small * 1.0, self.components, np.arange(self.size + 1))))
+            small = np.flatnonzero(np.bincount(self.components)[self.components] <= self.size / 2)
+            members = np.ones(len(small)), (self.components[small], small)
+            groups += [self.ties, sparse.csr_array(members, shape=(self.components.max() + 1, self.size))]
         found = []
-        for matrix in groups:
-            squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
-            shares = _inverse(squares @ np.ones(matrix.shape[1]))
-            if (large := squares.T @ shares > HUB_SIZE).any():
-                found.append(_scale_rows(matrix[:, large], np.sqrt(shares)).T.tocsr())
+        for members in groups:
+            squares = squared(members)
+            shares = _inverse(squares.T @ np.ones(members.shape[0]))
+            if (large := squares @ shares > HUB_SIZE).any():
+                found.append(members[large])
+                found[-1].data *= np.sqrt(shares).take(found[-1].indices)
         return sparse.vstack(found, format="csr") if found else sparse.csr_array((0, self.size))
 
     @cached_property
@@ -182,6 +204,19 @@ class RowGraph:
 
 def _inverse(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
+
+
+def squared(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each entry's square, without the copy of the indices that ``power`` makes."""
+    return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _scale_both(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    """In the factors' precision, and still symmetric to the last bit."""
+    data = np.repeat(factors, np.diff(matrix.indptr))
+    data *= factors.take(matrix.indices)
+    data *= matrix.data
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

@@ -101,6 +101,12 @@ class Skeleton:
             after = before
         return values
 
+    def spread(self, path: Path, values: np.ndarray) -> np.ndarray:
+        """The transpose of ``sums``: each member gets the values of the instances whose terminal sets hold it."""
+        if self._has_unique_walks(path):
+            return self.sums(path.reverse(), values)
+        return self.terminal_sets(path).T @ values
+
     def counts(self, path: Path) -> np.ndarray:
         """The size of each terminal set, or its total weight."""
         return self.once(("counts", path), lambda: self.sums(path, np.ones(self.sizes[path.terminal])))
@@ -133,9 +139,13 @@ class Skeleton:
     def _across(self, into: Step, out: Step) -> sparse.csr_array:
         ties = self.ties[into.relationship]
         near = ties.ends(into)[0]
-        matrix = self._matrix(ties.rows[near], ties.rows[1 - near], ties.weights, into.start, out.end)
-        matrix = matrix + matrix.T if ties.relationship.symmetric else matrix
-        matrix.eliminate_zeros()
+        rows, columns, weights = ties.rows[near], ties.rows[1 - near], ties.weights
+        if ties.relationship.symmetric:  # in this order, sorted ties give rows that need no sorting
+            rows, columns = np.concatenate([columns, rows]), np.concatenate([rows, columns])
+            weights = None if weights is None else np.tile(weights, 2)
+        matrix = self._matrix(rows, columns, weights, into.start, out.end)
+        if weights is not None:
+            matrix.eliminate_zeros()
         return matrix
 
     def _burn_bridges(self, path: Path) -> sparse.csr_array:

@@ -72,28 +72,34 @@ class TieList:
     def _sort(self, mutual: bool) -> np.ndarray:
         """Put the ties in an order that the file's order cannot change. Return which mutual ties were turned round."""
         flipped = (self.rows[0] > self.rows[1]) & mutual
-        if mutual:
+        if flipped.any():
             self.rows = [np.minimum(*self.rows), np.maximum(*self.rows)]
         offset = -min(int(rows.min(initial=0)) for rows in self.rows)
-        key = (self.rows[0] + offset) << 32 | (self.rows[1] + offset) << 1 | flipped
+        key = self.rows[0] + offset  # one integer for each tie, built in place: the ends, then the direction
+        for bits, part in ((31, self.rows[1]), (0, offset), (1, flipped)):
+            key <<= bits
+            key += part
         columns = [column.numbers for column in self.table.values()] + ([] if self.weights is None else [self.weights])
         if columns:
             order = np.lexsort([*columns, key])
             self._take(order)
             return flipped[order]
         key.sort()
-        self.rows = [(key >> 32) - offset, (key >> 1 & 0x7FFFFFFF) - offset]
-        return key & 1
+        low = key.astype(np.uint32)
+        self.rows = [(key >> 32).astype(np.int32) - offset, (low >> 1).astype(np.int32) - offset]
+        return (low & 1).astype(bool)
 
     def _merge(self, starts: np.ndarray, add_weights: bool) -> None:
         """Repeats add their weights; the two directions of a mutual tie average them. Other numbers are averaged."""
         if starts.all():
             return
+        self.rows = [rows[starts] for rows in self.rows]
+        if self.weights is None and not self.table:
+            return
         groups = np.cumsum(starts) - 1
         if self.weights is not None:
             self.weights = np.bincount(groups, self.weights) / (1 if add_weights else np.bincount(groups))
         self.table = {name: self._merged(name, column, starts, groups) for name, column in self.table.items()}
-        self.rows = [rows[starts] for rows in self.rows]
 
     def _merged(self, name: str, column: Column, starts: np.ndarray, groups: np.ndarray) -> Column:
         at = np.flatnonzero(starts)
@@ -108,9 +114,7 @@ class TieList:
         return replace(column, numbers=np.where(differ, means, low))
 
     def _cardinalities(self, mutual: bool) -> tuple[bool, bool]:
-        sides = [np.concatenate(self.rows)] * 2 if mutual else self.rows
-        heads = [rows[:100][rows[:100] >= 0] for rows in sides]  # in a large network the first few settle it
-        many = [len(set(head)) < len(head) or _repeats(rows) for head, rows in zip(heads, sides)]
+        many = [_repeats(self.rows)] * 2 if mutual else [_repeats([rows]) for rows in self.rows]
         columns = list(self.source.spec["between"])
         for name, word in (self.source.spec.get("cardinality") or {}).items():
             name = find_name("end under `cardinality`:", name, dict.fromkeys([*columns, *self.ends]))
@@ -132,5 +136,7 @@ def _starts(*sorted_columns: np.ndarray) -> np.ndarray:
     return starts
 
 
-def _repeats(rows: np.ndarray) -> bool:
-    return bool(np.bincount(rows[rows >= 0]).max(initial=0) > 1)
+def _repeats(ends: list[np.ndarray]) -> bool:
+    """Whether a known row comes twice. In a large network the first few ties settle it."""
+    samples = (np.concatenate([rows[:count] for rows in ends]) for count in (100, None))
+    return any(np.bincount(rows[rows >= 0]).max(initial=0) > 1 for rows in samples)

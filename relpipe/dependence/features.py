@@ -5,13 +5,15 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from relpipe.data.dataset import Dataset
-from relpipe.data.numerics import bumps, few_levels, is_constant, normal_scores, principal_axes, tame
+from relpipe.data.numerics import bumps, few_levels, is_constant, normal_scores, principal_axes, quantile_ranks, tame
 from relpipe.errors import InputError
 from relpipe.relational.paths import Variable
 
 _LANDMARKS, _COMPONENTS, _CATEGORY_COMPONENTS = 7, 4, 10
+_RANK_BINS = 4_095  # on more rows, features are worked out for each bin of ranks; odd, so that no median is on an edge
 MIN_ROWS = 10
 
 
@@ -23,14 +25,21 @@ def kernel_features(values: np.ndarray) -> np.ndarray:
     """The leading principal components of a Gaussian kernel on the normal scores, at the median bandwidth."""
     landmarks = np.linspace(-2.4, 2.4, _LANDMARKS)
     roots, axes = np.linalg.eigh(bumps(landmarks, _LANDMARKS, width=1))
-    return _leading(bumps(normal_scores(values), _LANDMARKS, width=1), axes / np.sqrt(roots), _COMPONENTS)
+    ranks = quantile_ranks(values)
+    if len(values) <= _RANK_BINS:
+        return _leading(bumps(special.ndtri(ranks), _LANDMARKS, width=1), axes / np.sqrt(roots), _COMPONENTS)
+    bins = (ranks * _RANK_BINS).astype(np.intp)
+    table = bumps(special.ndtri(np.arange(0.5, _RANK_BINS) / _RANK_BINS), _LANDMARKS, width=1)
+    return _leading(table, axes / np.sqrt(roots), _COMPONENTS, np.bincount(bins, minlength=_RANK_BINS)).take(bins, 0)
 
 
-def _leading(columns: np.ndarray, transform: np.ndarray, most: int) -> np.ndarray:
-    columns = columns - columns.mean(axis=0)
-    gram = transform.T @ (columns.T @ columns) @ transform
-    variances, axes = principal_axes(gram, most, 1e-9 * np.trace(gram) + 1e-18 * len(columns))
-    return columns @ (transform @ axes * np.sqrt(len(columns) / max(variances.sum(), 1e-300)))
+def _leading(columns: np.ndarray, transform: np.ndarray, most: int, counts: np.ndarray | None = None) -> np.ndarray:
+    """Principal components whose variances sum to 1. Each row stands for ``counts`` rows."""
+    shares = np.ones(len(columns)) / len(columns) if counts is None else counts / counts.sum()
+    columns = columns - shares @ columns
+    gram = transform.T @ ((columns.T * shares) @ columns) @ transform
+    variances, axes = principal_axes(gram, most, 1e-9 * np.trace(gram) + 1e-18)
+    return columns @ (transform @ axes / np.sqrt(max(variances.sum(), 1e-300)))
 
 
 def spline(values: np.ndarray, count: int) -> np.ndarray:

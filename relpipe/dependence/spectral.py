@@ -46,7 +46,7 @@ def spectral_test(
     axes_x, axes_y = axes_x / np.sqrt(weights_x), axes_y / np.sqrt(weights_y)
     products = count * (axes_x.T @ covariance[:split, split:] @ axes_y).ravel()
     features = features @ linalg.block_diag(axes_x, axes_y)
-    null = product_covariance(graph, features[:, : len(weights_x)], features[:, len(weights_x) :], rows, entangled=True)
+    null = product_covariance(graph, features, len(weights_x), rows, entangled=True)
     unseen = _UNSEEN_POSITION * (axes_x.T @ by_position @ axes_y).ravel()
     null = (null - np.outer(products, products) / (2 * count)) * count / (count - rank)
     null += np.outer(unseen, unseen)

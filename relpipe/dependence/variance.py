@@ -9,32 +9,32 @@ from __future__ import annotations
 
 import numpy as np
 
-from relpipe.data.filters import Moments
 from relpipe.data.numerics import in_chunks
-from relpipe.data.row_graph import RowGraph
+from relpipe.data.row_graph import RowGraph, squared
 
 _FIRST_ORDER, _BULK_ORDER, _LAST_ORDER = 6, 24, 96
 _MARGIN = 1.25  # on the excess alone, for its own noise; it costs nothing when the rows are independent
 
 
 def product_covariance(
-    graph: RowGraph, first: np.ndarray, second: np.ndarray, rows: np.ndarray, *, entangled: bool
+    graph: RowGraph, features: np.ndarray, split: int, rows: np.ndarray, *, entangled: bool
 ) -> np.ndarray:
-    """The covariance of the flattened ``first.T @ second``, whose columns are given on the graph's marked ``rows``.
+    """The covariance of the flattened ``F'H``. ``features`` has F's ``split`` columns, then H's, on the marked rows.
 
     ``entangled`` allows one row's F to depend on other rows' H, as friends' x does on y when own x causes y.
     """
-    own = independent_covariance(first, second)
+    own = independent_covariance(features[:, :split], features[:, split:])
     if graph.is_empty:
         return own
-    split = first.shape[1]
-    columns = np.zeros((graph.size, split + second.shape[1]))
-    chosen = slice(None) if rows.all() else rows
-    columns[chosen, :split], columns[chosen, split:] = first, second
-    shared = _spectral_excess(graph, columns, split, rows, entangled) + _hub_excess(graph, columns, split, rows)
+    columns, covariance = features, features.T @ features / len(features)
+    if not rows.all():
+        columns = np.zeros((graph.size, features.shape[1]))
+        columns[rows] = features
+    shared = _spectral_excess(graph, columns, split, rows, entangled)
+    shared += _hub_excess(graph, columns, covariance, split, rows)
     # The projections take the dependence to be the same everywhere. Where the two sides are large in the same rows,
     # they are so in the same neighbourhoods too, and the excess is larger in proportion.
-    even = np.outer(np.sum(first**2, axis=0), np.sum(second**2, axis=0)).ravel() / len(first)
+    even = np.outer(*np.split(np.diag(covariance), [split])).ravel() * len(features)
     uneven = np.sqrt(_MARGIN * np.maximum(np.diag(own) / np.maximum(even, 1e-300), 1))
     shared *= np.outer(uneven, uneven)
     # Where the estimate says that dependence lowers the variance, believe it only in part.
@@ -61,7 +61,7 @@ def _kron_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.ndarray, entangled: bool) -> np.ndarray:
     """Raise the order of the polynomials until the estimate stops growing: smooth data need fine resolution."""
-    moments = Moments(graph.symmetric, columns)
+    moments = graph.moments(columns)
     scale = np.maximum(np.diag(moments.up_to(0)[0]), 1e-300) / rows.sum()
     order, last = _FIRST_ORDER, min(_LAST_ORDER, max(_FIRST_ORDER, graph.size // 8))
     while True:
@@ -73,9 +73,8 @@ def _spectral_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.
         smoothest = np.tensordot(at_end[1:] / (at_end @ at_end), parts, 1)[None]
         if order >= _BULK_ORDER:  # finer detail matters only there; elsewhere it is the probes' noise
             mass = np.diag(smoothest[0]) / scale
-            growing &= mass[:split].sum() * mass[split:].sum() > 0.1 * power[:, :split].sum(axis=1) @ power[
-                :, split:
-            ].sum(axis=1)
+            whole = power[:, :split].sum(axis=1) @ power[:, split:].sum(axis=1)
+            growing &= mass[:split].sum() * mass[split:].sum() > 0.1 * whole
         if not growing or 2 * order > last:
             break
         order *= 2
@@ -101,18 +100,23 @@ def _is_growing(first: np.ndarray, second: np.ndarray, count: int) -> bool:
     a, b, half = first.sum(axis=1), second.sum(axis=1), len(first) // 2
     growth, before = a[half:] @ b[half:], a[half // 2 : half] @ b[half // 2 : half]
     noise = np.sqrt(2 * (first.shape[1] * b[half:] @ b[half:] + second.shape[1] * a[half:] @ a[half:]))
-    matters = len(a) == _FIRST_ORDER or growth > min(0.03 * count * first.shape[1] * second.shape[1], abs(before))
-    return bool(matters and growth > 0.1 * abs(a @ b) and growth > 2 * noise)
+    if growth > 0.03 * count * first.shape[1] * second.shape[1]:
+        matters = growth > 2 * noise
+    else:
+        matters = growth > 4 * noise and (len(a) == _FIRST_ORDER or growth > abs(before))
+    return bool(matters and growth > 0.1 * abs(a @ b))
 
 
-def _hub_excess(graph: RowGraph, columns: np.ndarray, split: int, rows: np.ndarray) -> np.ndarray | float:
+def _hub_excess(
+    graph: RowGraph, columns: np.ndarray, covariance: np.ndarray, split: int, rows: np.ndarray
+) -> np.ndarray | float:
     hubs = graph.hubs
     if not hubs.shape[0]:
         return 0.0
-    squares = hubs.power(2)
+    squares = squared(hubs)
     sizes = squares @ rows
-    norms = sizes**2 - squares.power(2) @ rows
+    norms = sizes**2 - squared(squares) @ rows
     large = norms > 1
     sums = (hubs @ columns)[large]
-    shared = sums[:, :, None] * sums[:, None, :] - sizes[large, None, None] * (columns.T @ columns / rows.sum())
+    shared = sums[:, :, None] * sums[:, None, :] - sizes[large, None, None] * covariance
     return _kron_sum(shared[:, :split, :split] / norms[large, None, None], shared[:, split:, split:])

@@ -41,7 +41,8 @@ def network_variance(problem: Problem, influence: np.ndarray, residual: np.ndarr
     unit = influence / np.where(lengths > 1e-12 * lengths.max(), lengths, np.inf)
     _, axes = principal_axes(unit.T @ unit, unit.shape[1], 1e-7)
     graph = row_graph(problem.data.skeleton, problem.item)
-    covariance = product_covariance(graph, unit @ axes, residual[:, None], problem.rows, entangled=False)
+    features = np.column_stack([unit @ axes, residual])
+    covariance = product_covariance(graph, features, axes.shape[1], problem.rows, entangled=False)
     own = np.square(unit).T @ residual**2
     variance = np.maximum(np.einsum("ij,jk,ik->i", axes, covariance, axes), 0.75 * own)
     inflation = np.clip(variance / np.maximum(own, 1e-100), 1, 1e6)

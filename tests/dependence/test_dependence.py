@@ -67,7 +67,9 @@ def test_the_variance_estimate_matches_the_trace_that_it_stands_for(rng):
     kernel = np.linalg.matrix_power(np.eye(1500) + graph.symmetric(np.eye(1500)), 8)
     exact = np.sum(kernel**2 / np.outer(np.diag(kernel), np.diag(kernel)))
     draws = [[field(skeleton, rng, 8)[:, None] for _ in range(2)] for _ in range(40)]
-    estimates = [product_covariance(graph, *pair, np.ones(1500, bool), entangled=False).item() for pair in draws]
+    estimates = [
+        product_covariance(graph, np.hstack(pair), 1, np.ones(1500, bool), entangled=False).item() for pair in draws
+    ]
     assert exact > 4 * 1500
     assert 1 < np.mean(estimates) / exact < 1.45
 
