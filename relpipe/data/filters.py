@@ -25,9 +25,10 @@ class Moments:
         self._moments = [self._inner(columns, columns)]
 
     def _inner(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Summed a stretch at a time, and then in double precision, so that single-precision columns lose little."""
+        """Summed a stretch at a time, so that single-precision columns lose little. Traces need every digit."""
         stretches = [(first[at : at + _STRETCH], second[at : at + _STRETCH]) for at in range(0, len(first), _STRETCH)]
-        return np.sum([np.vdot(a, b) if self._trace else a.T @ b for a, b in stretches], axis=0, dtype=float)
+        parts = [np.vdot(a.astype(float), b.astype(float)) if self._trace else a.T @ b for a, b in stretches]
+        return np.sum(parts, axis=0, dtype=float)
 
     def up_to(self, order: int) -> np.ndarray:
         moments = self._moments

@@ -111,14 +111,14 @@ class RowGraph:
         """``tr T_k(S)`` up to ``order``: exact on small graphs, and from fixed random probes on the others."""
         traces = self._probes.up_to(order)
         # A trace of weight spread over [-1, 1] keeps the gaps in a spectrum from making later systems singular.
-        # It has to outweigh the rounding too, which grows with the size.
-        spread = max(0.1, 10 * self.size * float(np.finfo(self._precision).eps))
-        return traces * self.size / traces[0] + spread * np.eye(1, order + 1)[0]
+        return traces * self.size / traces[0] + 0.1 * np.eye(1, order + 1)[0]
 
     def whitener(self, order: int) -> np.ndarray:
         """The map from Chebyshev moments to coefficients of the polynomials orthonormal on the spectrum."""
         if order not in self._whiteners:
-            factor = linalg.cholesky(gram(self.traces(2 * order), order), lower=True)
+            products = gram(self.traces(2 * order), order)
+            rounding = max(0.05 - np.linalg.eigvalsh(products)[0], 0)  # without it, the least is 0.05
+            factor = linalg.cholesky(products + 2 * rounding * np.eye(order + 1), lower=True)
             self._whiteners[order] = linalg.solve_triangular(factor, np.eye(order + 1), lower=True)
         return self._whiteners[order]
 

@@ -97,7 +97,7 @@ class Skeleton:
         for step, following in zip(path.steps[::-1], (None, *path.steps[:0:-1])):
             before, values = values, self.incidence(step) @ values
             if following == step.reverse():  # take away the walks that return along the tie they came by
-                values = values - (self.incidence(step).sum(axis=1) * after.T).T
+                values = values - (self.degrees(step) * after.T).T
             after = before
         return values
 

@@ -19,7 +19,8 @@ from relpipe.relational.notation import VariableLike, parse_variable
 from relpipe.relational.paths import Path, Variable
 
 _PERMUTED_ROWS = 2_000
-_PROBED_RANK = 1_000  # probes times the operator's rank; its size is then known to about 2%
+_LEAST_RANK = 20  # below this, a few hubs or groups carry the statistic, and only permutations give its null
+_PROBED_RANK = 400  # probes times the rank; the null's spread is then known to about 4%
 _WISHART_DRAWS = 9_999
 
 
@@ -57,11 +58,11 @@ def autodependence_test(data: Dataset, x: VariableLike, *, draws: int = 999, see
     statistic, pvalue = 0.0, 1.0
     if features.size:
         kurtosis = np.mean(np.square(np.einsum("ij,ij->i", features, features)))
-        # A rare value meets itself across too few ties for any approximation.
-        if len(features) <= max(_PERMUTED_ROWS, 5 * kurtosis**2):
-            null = np.array([agreement(rng.permutation(features)) for _ in range(draws)])
-        else:
+        null = None
+        if len(features) > max(_PERMUTED_ROWS, 5 * kurtosis**2):  # a rare value meets itself across too few ties
             null = _matched_null(links, rows, features.T @ features / len(features), rng)
+        if null is None:
+            null = np.array([agreement(features.take(rng.permutation(len(features)), 0)) for _ in range(draws)])
         all_of = np.concatenate([agreement(features)[None], null])
         sizes = np.sum((all_of - all_of.mean(axis=0)) ** 2, axis=(1, 2))
         statistic, pvalue = float(sizes[0]), monte_carlo_pvalue(sizes[0], sizes[1:])
@@ -83,11 +84,10 @@ def _links(skeleton: Skeleton, path: Path) -> Links:
     return Links(graph.walk, lambda values: degrees * graph.walk(values / degrees), graph.returns)
 
 
-def _matched_null(links: Links, rows: np.ndarray, covariance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draws of the agreement ``F'MF / n``, from the Wishart distribution that has its first three cumulants.
-
-    With many small neighbourhoods that is close to normal. With a few large groups it is far from it.
-    """
+def _matched_null(
+    links: Links, rows: np.ndarray, covariance: np.ndarray, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Draws of the agreement ``F'MF / n``, from the Wishart distribution that has its first three cumulants."""
     count = int(rows.sum())
 
     def symmetric(values: np.ndarray) -> np.ndarray:
@@ -98,23 +98,25 @@ def _matched_null(links: Links, rows: np.ndarray, covariance: np.ndarray, rng: n
 
     mean = -symmetric(rows * 1.0).sum() / count / (count - 1)
     powers, probes = np.zeros(3), 0  # the traces of the second to fourth powers of M less its mean eigenvalue
-    while not probes or (powers[0] ** 2 < _PROBED_RANK * powers[2] and probes < _PROBED_RANK):
+    while powers[0] ** 2 <= _PROBED_RANK * powers[2]:
+        if probes * _LEAST_RANK > _PROBED_RANK:
+            return None
         probe = centre(rng.integers(0, 2, len(rows)) * 2.0 - 1)
         once = centre(symmetric(probe)) - mean * probe
         twice = centre(symmetric(once)) - mean * once
         powers, probes = powers + np.array([once @ once, once @ twice, twice @ twice]), probes + 1
     second, third, _ = powers / probes
-    rank = max(second**3 / (third**2 + 1e-8 * second**3 + 1e-300), 1)
-    scale = np.copysign(np.sqrt(second / rank), third)
-    return (mean * (count - 1) * covariance + scale * _centred_wishart(rank, covariance, rng)) / count
+    if second < 1e-20:  # everyone is linked to everyone, and what is left is rounding
+        return None
+    freedom = 1 / (third**2 / second**3 + 1e-8)
+    drawn = np.copysign(np.sqrt(second / freedom), third) * (_wishart(freedom, covariance, rng) - freedom * covariance)
+    return (mean * (count - 1) * covariance + drawn) / count
 
 
-def _centred_wishart(rank: float, covariance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Bartlett's decomposition, scaled to keep its variance when a rank below the dimension is rounded down."""
+def _wishart(freedom: float, covariance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """By Bartlett's decomposition. SciPy's loops over the draws, and takes longer than the rest of the test."""
     size = len(covariance)
-    freedom = rank if rank >= size else np.floor(rank)
-    left = freedom - np.arange(size)
-    factor = np.tril(rng.standard_normal((_WISHART_DRAWS, size, size)), -1) * (left > 0)
-    factor[:, *np.diag_indices(size)] = np.sqrt(2 * rng.gamma(np.maximum(left, 0) / 2, size=(_WISHART_DRAWS, size)))
+    factor = np.tril(rng.standard_normal((_WISHART_DRAWS, size, size)), -1)
+    factor += np.eye(size) * np.sqrt(rng.chisquare(freedom - np.arange(size), (_WISHART_DRAWS, 1, size)))
     factor = np.linalg.cholesky(covariance) @ factor
-    return (factor @ factor.transpose(0, 2, 1) - freedom * covariance) * np.sqrt(rank / freedom)
+    return factor @ factor.transpose(0, 2, 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from relpipe.errors import LimitError
 _FREE = 1e-10  # the ridge, for each row, on columns that are not shrunk: only enough to reveal collinearity
 _ROUNDS = 8
 _MAX_DUMMY_CELLS = 100_000_000
+_KEPT_CELLS = 5_000_000  # a design up to this size is centred once and kept
 
 
 class Block(NamedTuple):
@@ -52,27 +54,30 @@ class Regression:
         self.means = np.hstack(
             [indicator @ one if largest.any() else one.mean(axis=0, dtype=float)[None] for one in self.columns]
         )
-        self._whole: list[tuple[slice, np.ndarray]] = []
-        products = np.asarray(sum(chunk.T @ chunk for _, chunk in self._centred()))
+        self._kept: list[np.ndarray] = []
+        if count * self.means.shape[1] <= _KEPT_CELLS:
+            self._kept = list(self._centred())
+        products = np.asarray(sum(chunk.T @ chunk for chunk in self._centred()))
         self.gram, self.moment = products[:-1, :-1], products[:-1, -1]
         self.owner = np.repeat(np.arange(len(blocks)), [block.columns.shape[1] for block in blocks])
         self.free = np.array([not block.shrunk for block in blocks])[self.owner]
         self._tune(blocks, products[-1, -1], count - largest.max() - 1)
-        self.residual = self._times(np.append(-self.coefficients, 1))
 
-    def _centred(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """The columns and the outcome, less their groups' means."""
-        if self._whole:
-            yield from self._whole
+    @cached_property
+    def residual(self) -> np.ndarray:
+        return self._times(np.append(-self.coefficients, 1))
+
+    def _centred(self) -> Iterator[np.ndarray]:
+        """The columns and the outcome, less their groups' means, some rows at a time."""
+        if self._kept:
+            yield from self._kept
             return
         for rows, chunk in in_chunks(self.columns):
             chunk -= self.means[self.groups[rows]] if len(self.means) > 1 else self.means
-            if len(chunk) == len(self.groups):
-                self._whole = [(rows, chunk)]
-            yield rows, chunk
+            yield chunk
 
     def _times(self, weights: np.ndarray) -> np.ndarray:
-        return np.concatenate([chunk[:, : len(weights)] @ weights for _, chunk in self._centred()])
+        return np.concatenate([chunk[:, : len(weights)] @ weights for chunk in self._centred()])
 
     def fitted(self, columns: int) -> np.ndarray:
         """The part of the fit that the first columns give."""
@@ -123,7 +128,7 @@ class Regression:
         return estimates, self._times(weights), self.noise * prior[~self.free[self.active]].sum(axis=0)
 
     def leverage(self) -> np.ndarray:
-        root = np.zeros((len(self.owner), len(self.active)))
-        root[self.active] = self.root
-        own = [np.sum(np.square(chunk[:, :-1] @ root), axis=1) for _, chunk in self._centred()]
+        root = self.root.astype(np.float32)  # a correction to the residuals needs few digits
+        scores = (linalg.blas.strmm(1, root, chunk[:, self.active], side=1) for chunk in self._centred())
+        own = [np.einsum("ij,ij->i", one, one) for one in scores]
         return np.concatenate(own) + 1 / np.bincount(self.groups)[self.groups]

@@ -11,7 +11,8 @@ from relpipe.effects.problem import Problem, Setting
 from relpipe.effects.regression import Block, Regression
 
 _KNOTS = 8
-_CURVE_PENALTY = 150.0
+# A cap on a curve's penalty keeps in the intervals a curve too faint to show. More units leave less room for one.
+_CURVE_PENALTY, _USUAL_UNITS = 150.0, 1_000
 _BEND = 2.0  # a plain bend is taken to be this much likelier in size than a step
 
 
@@ -38,27 +39,31 @@ class Response:
 
     def blocks(self, modifiers: list[np.ndarray]) -> list[Block]:
         lines, own, dose, both, own_curve, dose_curve, varying = self.observed
-        blocks = [Block(lines, shrunk=False), Block(both), Block(own_curve, most=_CURVE_PENALTY)]
-        blocks += [Block(dose_curve, most=_CURVE_PENALTY), Block(varying)]
+        cap = _CURVE_PENALTY * max(len(lines) / _USUAL_UNITS, 1) ** 0.75
+        blocks = [Block(lines, shrunk=False), Block(both), Block(own_curve, most=cap)]
+        blocks += [Block(dose_curve, most=cap), Block(varying)]
         return blocks + [Block(term * columns) for columns in modifiers for term in (own, dose, both) if term.size]
 
     def _average(self, setting: Setting, modifiers: list[np.ndarray]) -> np.ndarray:
         lines, own, dose, both, own_curve, dose_curve, varying = self._terms(setting)
-        means = [term.mean(axis=0) for term in (lines, both, own_curve, dose_curve, varying)]
-        count = len(self.problem.outcome)
-        means += [
-            np.broadcast_to(term[:, 0], count) @ columns / count
-            for columns in modifiers
-            for term in (own, dose, both)
-            if term.size
-        ]
+        means = [_mean(term) for term in (lines, both, own_curve, dose_curve, varying)]
+        main = np.hstack([own, dose, both])
+        for columns in modifiers:
+            products = main.T @ columns / len(main) if len(main) > 1 else np.outer(main, _mean(columns))
+            means.append(products.ravel())
         return np.concatenate(means)
 
-    def fit(self, modifiers: list[np.ndarray], basis: list[Block]) -> tuple[Regression, np.ndarray]:
-        """The fit, and each contrast as weights on its first coefficients."""
-        problem = self.problem
-        fit = Regression(self.blocks(modifiers) + basis, problem.outcome, problem.fixed_effects)
-        return fit, problem.differences(lambda side: self._average(side, modifiers))
+    def fit(self, modifiers: list[np.ndarray], basis: list[Block]) -> Regression:
+        return Regression(self.blocks(modifiers) + basis, self.problem.outcome, self.problem.fixed_effects)
+
+    def differences(self, modifiers: list[np.ndarray]) -> np.ndarray:
+        """Each contrast as weights on the first coefficients of a fit."""
+        return self.problem.differences(lambda side: self._average(side, modifiers))
+
+
+def _mean(columns: np.ndarray) -> np.ndarray:
+    """Many times faster than ``mean`` on a few long columns."""
+    return np.ones(len(columns)) @ columns / len(columns)
 
 
 def _line(observed: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -25,7 +25,7 @@ def smooth(problem: Problem, seed: int) -> Estimates:
     covariates = standardise(problem.covariate_matrix())
     response = Response(problem)
     if not covariates.shape[1]:
-        return with_errors(problem, *response.fit([], []))
+        return with_errors(problem, response.fit([], []), response.differences([]))
     count, treatments = len(covariates), problem.treatments(problem.observed)
     chosen = covariates[:, _most_relevant(covariates, treatments, problem.outcome)]
     leading = tame(chosen)
@@ -50,24 +50,25 @@ def smooth(problem: Problem, seed: int) -> Estimates:
         ]
         return found, kept, np.sum(parts[: len(own)], axis=0), np.sum(parts[len(own) :], axis=0)
 
-    def refit(basis: list[Block], score: np.ndarray) -> tuple[Regression, np.ndarray]:
+    def refit(basis: list[Block], score: np.ndarray) -> tuple[Regression, list[np.ndarray]]:
+        """The final fit, and the columns with which it lets the effects vary."""
         # The penalties stay as they are. Tuned again, these blocks would give way to the score that they made.
-        basis = [one._replace(least=one.start, most=one.start) for one in basis]
-        if is_constant(score):
-            return response.fit([leading], basis)
-        curve = bumps(tame(score), 7)
-        return response.fit([leading, curve - curve.mean(axis=0)], [*basis, Block(curve)])
+        basis, modifiers = [one._replace(least=one.start, most=one.start) for one in basis], [leading]
+        if not is_constant(score):
+            curve = bumps(tame(score), 7)
+            basis, modifiers = [*basis, Block(curve)], [leading, curve - curve.mean(axis=0)]
+        return response.fit(modifiers, basis), modifiers
 
     _, basis, treated, score = fit(basis)
-    final, differences = refit(basis, score)
+    final, modifiers = refit(basis, score)
     pairs, is_rough = unexplained(leading, final.residual) if count >= _TREE_ROWS else ([], False)
     if is_rough:
         del final
         first, basis, _, score = fit([*basis, Block(steps(covariates, problem.outcome - treated))])
         if pairs := unexplained(leading[some], first.residual)[0] or pairs[:1]:
             _, basis, _, score = fit([*basis, *(Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES])])
-        final, differences = refit(basis, score)
-    return with_errors(problem, final, differences)
+        final, modifiers = refit(basis, score)
+    return with_errors(problem, final, response.differences(modifiers))
 
 
 def _surface(pair: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from relpipe import Dataset, InputError, autodependence_test, dependence_test
 from relpipe.data.row_graph import row_graph
-from relpipe.dependence import wild
+from relpipe.dependence import autodependence, features, wild
 from relpipe.dependence.tails import holm, quadratic_form_pvalue
 from relpipe.dependence.test import METHODS
 from relpipe.dependence.variance import product_covariance
@@ -157,6 +157,27 @@ def test_autodependence(rng, nodes):
     null = [autodependence_test(pairs.dependence(skeleton, rng), "x", draws=39, seed=at).pvalue for at in range(120)]
     assert 0 < np.mean(np.less_equal(null, 0.05)) < 0.11
     assert dependence_test(pairs.dependence(skeleton, rng, autocorrelation=4), "friend.x", "x").pvalue < 0.01
+
+
+@pytest.mark.parametrize("variable", ["x", "[pupil, attends, school, attends, pupil].x"])
+@pytest.mark.parametrize("schools", [3, 40, 600])
+def test_the_matched_null_of_autodependence_equals_permutations(rng, monkeypatch, schools, variable):
+    pupils = pd.DataFrame({"id": range(2400), "school": rng.integers(schools, size=2400)})
+    link = {"table": pupils, "between": {"id": "pupil", "school": "school"}}
+    skeleton = Dataset.from_tables({"pupil": {}, "school": {}}, {"attends": link}).skeleton
+    x = rng.normal(size=2400) + 0.012 * schools**0.45 * rng.normal(size=schools)[pupils.school]
+    data = Dataset.from_arrays(skeleton, {"pupil": {"x": np.where(rng.random(2400) < 0.1, np.nan, x)}})
+    fast = autodependence_test(data, variable).pvalue
+    monkeypatch.setattr(autodependence, "_PERMUTED_ROWS", 2400)
+    assert fast == pytest.approx(autodependence_test(data, variable, seed=1).pvalue, abs=0.02, rel=0.25)
+
+
+def test_features_of_binned_ranks_equal_those_of_the_ranks(rng, monkeypatch):
+    values = rng.lognormal(size=20_000).round(2)
+    binned = features.kernel_features(values)
+    monkeypatch.setattr(features, "_RANK_BINS", len(values))
+    exact = features.kernel_features(values)
+    assert np.std(binned[:300] @ binned.T - exact[:300] @ exact.T) < 0.003
 
 
 def test_gaps_constants_isolates_and_categories():
