@@ -22,7 +22,7 @@ effects:
   - {name: unadjusted, when: {design: observational, outcome: [linear, sigmoid], individual: 5, peer: 5}, treatment: t, outcome: y, methods: [boosted_unadjusted]}
   - {name: experiment, when: {design: cluster}, treatment: t, outcome: y, design: {probability: 0.5, cluster: cluster}, methods: [gui, horvitz_thompson]}
 views:
-  - {title: "Table 5.2: RMSE of the individual effect", kind: table, metric: rmse, x: outcome, panels: [hidden_noise], where: {estimand: individual}}
+  - {title: "Table 5.2: mean error of the individual effect", kind: table, metric: absolute_error, x: outcome, panels: [hidden_noise], where: {estimand: individual}}
   - {title: "Table 5.3: RMSE of the peer effect", kind: table, metric: rmse, x: outcome, panels: [hidden_noise], where: {estimand: peer}}
   - {title: "RMSE of the total effect", kind: table, metric: rmse, x: outcome, panels: [hidden_noise], where: {estimand: total}}
   - {title: "Figure 5.6: total effect, by confounding", kind: box, x: confounding, panels: [hidden_noise, outcome], where: {estimand: total}}

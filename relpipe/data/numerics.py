@@ -111,6 +111,12 @@ def in_chunks(blocks: Sequence[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]
         yield rows, chunk
 
 
+def weighted_sum(weights: np.ndarray, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """``weights @ hstack(blocks)``, in double precision and with no copy of a whole block."""
+    starts = range(0, len(weights), _CHUNK)
+    return np.hstack([sum(weights[at : at + _CHUNK] @ one[at : at + _CHUNK] for at in starts) for one in blocks])
+
+
 def gram_matrix(blocks: Sequence[np.ndarray]) -> np.ndarray:
     return np.asarray(sum(chunk.T @ chunk for _, chunk in in_chunks(blocks)))
 

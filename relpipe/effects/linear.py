@@ -10,7 +10,7 @@ from relpipe.effects.variance import with_errors
 
 def linear(problem: Problem, seed: int) -> Estimates:
     fit, differences = fit_linear(problem)
-    return with_errors(problem, fit, differences)
+    return with_errors(problem, fit, fit.contrast(differences))
 
 
 def fit_linear(problem: Problem) -> tuple[Regression, np.ndarray]:

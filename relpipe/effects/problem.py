@@ -24,7 +24,7 @@ MIN_UNITS = 8
 
 @dataclass(frozen=True)
 class Question:
-    """The options of ``estimate_effects``; docs/effects.md describes each."""
+    """The options of ``estimate_effects``; docs/study.md describes each."""
 
     treatment: str
     outcome: str

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from relpipe.data.numerics import in_chunks
+from relpipe.data.numerics import in_chunks, weighted_sum
 from relpipe.errors import LimitError
 
 _FREE = 1e-10  # the ridge, for each row, on columns that are not shrunk: only enough to reveal collinearity
 _ROUNDS = 8
 _MAX_DUMMY_CELLS = 100_000_000
 _KEPT_CELLS = 5_000_000  # a design up to this size is centred once and kept
+Contrasts = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Block(NamedTuple):
@@ -38,22 +39,34 @@ def dummies(fixed_effects: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 
 class Regression:
-    """The fixed effect with the most levels is absorbed, and the others become dummies after the blocks."""
+    """The fixed effect with the most levels is absorbed, and the others become dummies after the blocks.
+
+    With ``weights``, whose mean should be near 1, each row is scaled by the root of its weight: its residual too.
+    """
 
     active: np.ndarray  # the columns that have not been shrunk away
     used: np.ndarray  # each active column's share of a degree of freedom
     coefficients: np.ndarray
     noise: float
 
-    def __init__(self, blocks: Sequence[Block], outcome: np.ndarray, fixed_effects: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self,
+        blocks: Sequence[Block],
+        outcome: np.ndarray,
+        fixed_effects: Sequence[np.ndarray],
+        weights: np.ndarray | None = None,
+    ) -> None:
         count = len(outcome)
         largest, *others = sorted(fixed_effects, key=np.max, reverse=True) or [np.zeros(count, dtype=int)]
         blocks = [*blocks, *(Block(columns, shrunk=False) for columns in dummies(others))]
         self.columns, self.groups = [*(block.columns for block in blocks), outcome[:, None]], largest
-        indicator = sparse.csr_array((1 / np.bincount(largest)[largest], (largest, np.arange(count))))
-        self.means = np.hstack(
-            [indicator @ one if largest.any() else one.mean(axis=0, dtype=float)[None] for one in self.columns]
-        )
+        self.roots = None if weights is None else np.sqrt(weights)
+        self.shares = (1 if weights is None else weights) / np.bincount(largest, weights)[largest]
+        if largest.any():
+            indicator = sparse.csr_array((self.shares, (largest, np.arange(count))))
+            self.means = np.hstack([indicator @ one for one in self.columns])
+        else:
+            self.means = weighted_sum(self.shares, self.columns)[None]
         self._kept: list[np.ndarray] = []
         if count * self.means.shape[1] <= _KEPT_CELLS:
             self._kept = list(self._centred())
@@ -61,7 +74,8 @@ class Regression:
         self.gram, self.moment = products[:-1, :-1], products[:-1, -1]
         self.owner = np.repeat(np.arange(len(blocks)), [block.columns.shape[1] for block in blocks])
         self.free = np.array([not block.shrunk for block in blocks])[self.owner]
-        self._tune(blocks, products[-1, -1], count - largest.max() - 1)
+        informative = count if weights is None else np.minimum(2 * weights, 1).sum()  # the others say little of noise
+        self._tune(blocks, products[-1, -1], informative - largest.max() - 1)
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -74,6 +88,8 @@ class Regression:
             return
         for rows, chunk in in_chunks(self.columns):
             chunk -= self.means[self.groups[rows]] if len(self.means) > 1 else self.means
+            if self.roots is not None:
+                chunk *= self.roots[rows, None]
             yield chunk
 
     def _times(self, weights: np.ndarray) -> np.ndarray:
@@ -82,6 +98,15 @@ class Regression:
     def fitted(self, columns: int) -> np.ndarray:
         """The part of the fit that the first columns give."""
         return self._times(self.coefficients[:columns])
+
+    def parts(self, blocks: Sequence[Block]) -> list[np.ndarray]:
+        """Each block's part of the fit, on any rows."""
+        return [np.einsum("ij,j->i", one.columns, self.coefficients[self.owner == at]) for at, one in enumerate(blocks)]
+
+    @property
+    def intercept(self) -> float:
+        """What ``parts`` leaves out, if there are no fixed effects."""
+        return float(self.means[0] @ np.append(-self.coefficients, 1))
 
     def _tune(self, blocks: Sequence[Block], total: float, rows: int) -> None:
         """MacKay's updates. A block that is shrunk to nothing leaves the system, which makes later rounds cheap."""
@@ -110,7 +135,7 @@ class Regression:
             self.freedom = rows - self.used.sum()
             self.noise = max(total - 2 * solved @ moment + solved @ gram @ solved, 1e-14 * total) / max(self.freedom, 1)
 
-    def contrast(self, differences: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def contrast(self, differences: np.ndarray) -> Contrasts:
         """For rows of weights on the first columns: estimates, each unit's influence, and the variance of shrinkage.
 
         An estimate that rests on collinear columns is NaN.
@@ -131,4 +156,4 @@ class Regression:
         root = self.root.astype(np.float32)  # a correction to the residuals needs few digits
         scores = (linalg.blas.strmm(1, root, chunk[:, self.active], side=1) for chunk in self._centred())
         own = [np.einsum("ij,ij->i", one, one) for one in scores]
-        return np.concatenate(own) + 1 / np.bincount(self.groups)[self.groups]
+        return np.concatenate(own) + self.shares

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import expit
 
-from relpipe.data.numerics import few_levels
+from relpipe.data.numerics import few_levels, weighted_sum
 from relpipe.effects.problem import Problem, Setting
-from relpipe.effects.regression import Block, Regression
+from relpipe.effects.regression import Block, Contrasts, Regression
+from relpipe.effects.scale import LogOdds, OwnScale
 
 _KNOTS = 8
 # A cap on a curve's penalty keeps in the intervals a curve too faint to show. More units leave less room for one.
@@ -44,26 +46,43 @@ class Response:
         blocks += [Block(dose_curve, most=cap), Block(varying)]
         return blocks + [Block(term * columns) for columns in modifiers for term in (own, dose, both) if term.size]
 
-    def _average(self, setting: Setting, modifiers: list[np.ndarray]) -> np.ndarray:
-        lines, own, dose, both, own_curve, dose_curve, varying = self._terms(setting)
-        means = [_mean(term) for term in (lines, both, own_curve, dose_curve, varying)]
+    def _sum(self, terms: list[np.ndarray], modifiers: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        """A weighted sum over the units of the columns of ``blocks``, without building them."""
+        lines, own, dose, both, *curves = terms
+        total = weights.sum(keepdims=True)
+        sums = [(weights if len(term) > 1 else total) @ term for term in (lines, both, *curves)]
         main = np.hstack([own, dose, both])
         for columns in modifiers:
-            products = main.T @ columns / len(main) if len(main) > 1 else np.outer(main, _mean(columns))
-            means.append(products.ravel())
-        return np.concatenate(means)
+            sums.append(((main.T * weights) @ columns if len(main) > 1 else np.outer(main, weights @ columns)).ravel())
+        return np.concatenate(sums)
 
-    def fit(self, modifiers: list[np.ndarray], basis: list[Block]) -> Regression:
-        return Regression(self.blocks(modifiers) + basis, self.problem.outcome, self.problem.fixed_effects)
+    def _index(self, terms: list[np.ndarray], modifiers: list[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
+        """The same columns times their coefficients."""
+        lines, own, dose, both, *curves = terms
+        factors = [(np.ones(1), term) for term in (lines, both, *curves)]
+        factors += [(term[:, 0], columns) for columns in modifiers for term in (own, dose, both) if term.size]
+        parts = np.split(coefficients, np.cumsum([columns.shape[1] for _, columns in factors]))
+        return np.asarray(sum(factor * (columns @ part) for (factor, columns), part in zip(factors, parts)))
 
-    def differences(self, modifiers: list[np.ndarray]) -> np.ndarray:
-        """Each contrast as weights on the first coefficients of a fit."""
-        return self.problem.differences(lambda side: self._average(side, modifiers))
+    def contrasts(self, fit: Regression, modifiers: list[np.ndarray], scale: OwnScale) -> Contrasts:
+        """Each contrast's estimate, each unit's influence on it, and the variance of its shrinkage."""
+        even = np.full(len(fit.groups), 1 / len(fit.groups))
+        if not isinstance(scale, LogOdds):
+            return fit.contrast(self.problem.differences(lambda side: self._sum(self._terms(side), modifiers, even)))
+        rest = scale.index - self._index(self.observed, modifiers, fit.coefficients)
+        basis = fit.columns[len(self.blocks(modifiers)) : -1]
 
+        def mean_and_gradient(setting: Setting) -> np.ndarray:
+            terms = self._terms(setting)
+            means = expit(rest + self._index(terms, modifiers, fit.coefficients))
+            slopes = means * (1 - means) * even
+            gradient = np.append(self._sum(terms, modifiers, slopes), weighted_sum(slopes, basis) if basis else [])
+            return scale.span * np.array([means.mean(), slopes.sum(), *(gradient - slopes.sum() * fit.means[0, :-1])])
 
-def _mean(columns: np.ndarray) -> np.ndarray:
-    """Many times faster than ``mean`` on a few long columns."""
-    return np.ones(len(columns)) @ columns / len(columns)
+        found = self.problem.differences(mean_and_gradient)
+        linear, influence, shrinkage = fit.contrast(found[:, 2:])
+        influence += np.outer(fit.shares / fit.roots, found[:, 1])
+        return np.where(np.isnan(linear), np.nan, found[:, 0]), influence, shrinkage
 
 
 def _line(observed: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, s
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Regression
 from relpipe.effects.response import Response
+from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end
 from relpipe.effects.trees import steps, unexplained
 from relpipe.effects.variance import with_errors
 
@@ -18,57 +20,91 @@ _KNOTS = 8
 _TREE_ROWS = 200
 _SURFACES = 2
 _TUNING_ROWS = 100_000
+_LEAST_FREEDOM = 30  # with fewer informative units to spare, the log-odds would fit them exactly
+
+
+class Fit(NamedTuple):
+    """A fit, the covariates' blocks that it keeps, and its parts for the treatments and for the covariates."""
+
+    scale: OwnScale
+    regression: Regression
+    basis: list[Block]
+    treated: np.ndarray
+    score: np.ndarray
 
 
 def smooth(problem: Problem, seed: int) -> Estimates:
-    """Fit on the covariates' basis; then fit again with that fit's own score, which lets the effects vary with it."""
-    covariates = standardise(problem.covariate_matrix())
-    response = Response(problem)
-    if not covariates.shape[1]:
-        return with_errors(problem, response.fit([], []), response.differences([]))
-    count, treatments = len(covariates), problem.treatments(problem.observed)
-    chosen = covariates[:, _most_relevant(covariates, treatments, problem.outcome)]
-    leading = tame(chosen)
-    plain = Block(covariates, shrunk=covariates.shape[1] > count / 5)
-    some = slice(None, None, -(-count // _TUNING_ROWS))
-    basis = [plain, *_expansion(chosen, leading)]
+    """Fit on the outcome's own scale. If it saturates, and its log-odds predict it better, average the two scales."""
+    fitter = Fitter(problem)
+    first = fitter.fit(OwnScale(problem), fitter.basis)
+    if not crowds_an_end(problem):
+        return fitter.finish(first)
+    scale = LogOdds(problem)
+    scale.fit([fitter.own[0], *fitter.basis[:1]], fitter.some)  # most steps are taken on the few linear terms
+    second = fitter.fit(scale, fitter.basis)
+    own, odds = (one.scale.held_out_errors(one.regression, fitter.some) for one in (first, second))
+    predicts_better = odds @ odds < own @ own and np.abs(odds).sum() < np.abs(own).sum()
+    if not predicts_better or second.regression.freedom < _LEAST_FREEDOM:
+        return fitter.finish(first)
+    return _average(fitter.finish(first), fitter.finish(second))
 
-    own = response.blocks([])
-    groups = [np.unique(one[some], return_inverse=True)[1] for one in problem.fixed_effects]
 
-    def fit(basis: list[Block]) -> tuple[Regression, list[Block], np.ndarray, np.ndarray]:
-        """The fit, the blocks that it keeps, and its parts for the treatments and for the covariates."""
-        blocks = own + basis
-        found = Regression([one._replace(columns=one.columns[some]) for one in blocks], problem.outcome[some], groups)
-        parts = [
-            np.einsum("ij,j->i", one.columns, found.coefficients[found.owner == at]) for at, one in enumerate(blocks)
-        ]
+def _average(own: Estimates, odds: Estimates) -> Estimates:
+    """Neither scale is known to be right, so half their difference counts as error too."""
+    gap = np.nan_to_num(odds.estimate - own.estimate) / 2
+    spread = np.where(odds.std_error > own.std_error, odds.std_error, own.std_error)
+    return Estimates(own.estimate + gap, np.hypot(spread, gap), own.freedom)
+
+
+class Fitter:
+    """The bases of one problem, and the steps of a fit on either scale."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.response = problem, Response(problem)
+        self.covariates = self.leading = covariates = standardise(problem.covariate_matrix())
+        self.some = slice(None, None, -(-len(covariates) // _TUNING_ROWS))
+        self.own, self.basis = self.response.blocks([]), []
+        if covariates.size:
+            chosen = covariates[:, _most_relevant(covariates, problem.treatments(problem.observed), problem.outcome)]
+            self.leading = tame(chosen)
+            plain = Block(covariates, shrunk=covariates.shape[1] > len(covariates) / 5)
+            self.basis = [plain, *_expansion(chosen, self.leading)]
+
+    def fit(self, scale: OwnScale, basis: list[Block]) -> Fit:
+        found, own = scale.fit(self.own + basis, self.some), len(self.own)
+        parts, nothing = found.parts(self.own + basis), np.zeros(len(self.covariates))
         kept = [
             one._replace(start=found.penalties[at])
-            for at, one in enumerate(blocks)
-            if at >= len(own) and at in found.owner[found.active]
+            for at, one in enumerate(basis, own)
+            if at in found.owner[found.active]
         ]
-        return found, kept, np.sum(parts[: len(own)], axis=0), np.sum(parts[len(own) :], axis=0)
+        return Fit(scale, found, kept, sum(parts[:own], nothing), sum(parts[own:], nothing))
 
-    def refit(basis: list[Block], score: np.ndarray) -> tuple[Regression, list[np.ndarray]]:
+    def finish(self, first: Fit) -> Estimates:
+        """Fit again with the first fit's score. If the residuals then show a pattern, add trees and surfaces."""
+        scale, leading = first.scale, self.leading
+        final, modifiers = self._refit(first)
+        has_room = len(leading) >= _TREE_ROWS and leading.size
+        pairs, is_rough = unexplained(leading, final.residual) if has_room else ([], False)
+        if is_rough:
+            del final
+            trees = steps(self.covariates, scale.working - first.treated, scale.weights)
+            first = self.fit(scale, [*first.basis, Block(trees)])
+            if pairs := unexplained(leading[self.some], first.regression.residual)[0] or pairs[:1]:
+                surfaces = [Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES]]
+                first = self.fit(scale, first.basis + surfaces)
+            final, modifiers = self._refit(first)
+        return with_errors(self.problem, final, self.response.contrasts(final, modifiers, scale))
+
+    def _refit(self, first: Fit) -> tuple[Regression, list[np.ndarray]]:
         """The final fit, and the columns with which it lets the effects vary."""
         # The penalties stay as they are. Tuned again, these blocks would give way to the score that they made.
-        basis, modifiers = [one._replace(least=one.start, most=one.start) for one in basis], [leading]
-        if not is_constant(score):
-            curve = bumps(tame(score), 7)
-            basis, modifiers = [*basis, Block(curve)], [leading, curve - curve.mean(axis=0)]
-        return response.fit(modifiers, basis), modifiers
-
-    _, basis, treated, score = fit(basis)
-    final, modifiers = refit(basis, score)
-    pairs, is_rough = unexplained(leading, final.residual) if count >= _TREE_ROWS else ([], False)
-    if is_rough:
-        del final
-        first, basis, _, score = fit([*basis, Block(steps(covariates, problem.outcome - treated))])
-        if pairs := unexplained(leading[some], first.residual)[0] or pairs[:1]:
-            _, basis, _, score = fit([*basis, *(Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES])])
-        final, modifiers = refit(basis, score)
-    return with_errors(problem, final, response.differences(modifiers))
+        basis = [one._replace(least=one.start, most=one.start) for one in first.basis]
+        modifiers = [self.leading] if self.leading.size else []
+        if not is_constant(first.score):
+            curve = bumps(tame(first.score), 7)
+            basis, modifiers = [*basis, Block(curve)], [self.leading, curve - curve.mean(axis=0)]
+        return first.scale.fit(self.response.blocks(modifiers) + basis), modifiers
 
 
 def _surface(pair: np.ndarray) -> np.ndarray:

@@ -50,12 +50,14 @@ def unexplained(covariates: np.ndarray, residual: np.ndarray) -> tuple[list[tupl
     return found, bool(found) or any(_surprise(cells, residual) > 3 for cells in _binned(covariates, _FINE_CELLS))
 
 
-def steps(covariates: np.ndarray, target: np.ndarray) -> np.ndarray:
+def steps(covariates: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """An indicator for each node of a few shallow boosted trees."""
     import lightgbm
 
     step = -(-len(target) // _MAX_ROWS)
-    booster = lightgbm.Booster(_PARAMETERS, lightgbm.Dataset(covariates[::step], target[::step], params=_PARAMETERS))
+    weights = None if weights is None else weights[::step]
+    rows = lightgbm.Dataset(covariates[::step], target[::step], weight=weights, params=_PARAMETERS)
+    booster = lightgbm.Booster(_PARAMETERS, rows)
     for _ in range(_TREES):
         booster.update()
     trees = (tree["tree_structure"] for tree in booster.dump_model()["tree_info"])

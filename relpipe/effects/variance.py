@@ -8,12 +8,12 @@ from relpipe.data.numerics import principal_axes
 from relpipe.data.row_graph import row_graph
 from relpipe.dependence.variance import product_covariance
 from relpipe.effects.problem import Estimates, Problem
-from relpipe.effects.regression import Regression
+from relpipe.effects.regression import Contrasts, Regression
 from relpipe.errors import InputError
 
 
-def with_errors(problem: Problem, fit: Regression, differences: np.ndarray) -> Estimates:
-    estimates, influence, shrinkage = fit.contrast(differences)
+def with_errors(problem: Problem, fit: Regression, contrasts: Contrasts) -> Estimates:
+    estimates, influence, shrinkage = contrasts
     count = len(problem.outcome)
     if fit.freedom < 1.5:
         raise InputError(f"{count:,} units are too few for {count - fit.freedom:,.0f} coefficients and fixed effects")

@@ -40,8 +40,8 @@ class Setting:
 class Task:
     """One analysis by one method: a folder of the store. ``function`` is in the stage's module.
 
-    ``parts`` are the hashes that make up its key, ``needs`` the keys whose rows it reads, and ``settings`` those to
-    which it is limited, if it is.
+    ``parts`` are the hashes that make up its key, ``needs`` the keys whose rows it reads, and ``settings`` and
+    ``trials`` limit its cells, if they are given.
     """
 
     stage: str
@@ -54,6 +54,7 @@ class Task:
     method: str = ""
     plugin: Plugin | None = None
     settings: list[str] | None = None
+    trials: int | None = None
 
     @property
     def label(self) -> str:
@@ -107,7 +108,7 @@ class Plan:
             ids = list(dict.fromkeys(setting.graph.id for setting in self.settings if setting.graph))
         else:
             ids = list(self.by_id) if task.settings is None else task.settings
-        return [f"{one}-{trial}" for one in ids for trial in range(self.trials)]
+        return [f"{one}-{trial}" for one in ids for trial in range(min(self.trials, task.trials or self.trials))]
 
     def setting(self, cell: str) -> Setting:
         return self.by_id[cell.partition("-")[0]]

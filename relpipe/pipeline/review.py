@@ -78,7 +78,7 @@ def replay(plan: Plan, cell: str) -> Iterator[str]:
     runner = in_memory(plan)
     yield f"{plan.setting(cell).axes}, trial {cell.partition('-')[2]}\n{runner.dataset(cell)}"
     for task in plan.tasks:
-        if task.stage not in ("graphs", "data") and (task.settings is None or plan.setting(cell).id in task.settings):
+        if task.stage not in ("graphs", "data") and cell in plan.cells(task):
             yield f"\n{task.label}"
             yield pd.DataFrame([row for row in runner.fetch(task.key, cell) if "table" not in row]).to_string(
                 index=False

@@ -84,9 +84,10 @@ class Analysis(Section):
     name: str | None = None
     methods: Names = Field(["auto"], min_length=1)
     when: dict[str, Any] | None = Field(None, description="In a sweep, run only where the axes have these values.")
+    trials: int | None = Field(None, ge=1, description="In a sweep, run only on so many of the first trials.")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"name", "methods", "when"}, exclude_defaults=True)
+        return self.model_dump(exclude={"name", "methods", "when", "trials"}, exclude_defaults=True)
 
 
 class DependenceSpec(Analysis):

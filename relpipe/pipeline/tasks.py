@@ -44,7 +44,10 @@ def draft_plan(study: Study, results: Path, methods: Sequence[str] = (), simulat
         "",
     )
     pages = [code_digest("relpipe.pipeline.publish"), [file_digest(one) for one in sorted(_TEMPLATES.iterdir())]]
-    wanted = [[(one.key, one.label, one.settings) for one in tasks], [(one.id, one.axes) for one in settings]]
+    wanted = [
+        [(one.key, one.label, one.settings, one.trials) for one in tasks],
+        [(one.id, one.axes) for one in settings],
+    ]
     plan.digest = digest([wanted, plan.title, plan.trials, views, pages, relpipe.__version__])
     return plan
 
@@ -79,13 +82,14 @@ class _Builder:
             needs = dict(data)
             if options.get("test", "auto" if about["method"] == "auto" else "") == "auto":
                 scope: dict[str, Any] = {key: options[key] for key in ("hop_threshold", "attributes") if key in options}
-                screen = self.add("dependence", "marginals", scope, data, about["analysis"], settings=about["settings"])
-                needs["marginals"] = screen.key
+                cells = {name: about[name] for name in ("settings", "trials")}
+                needs["marginals"] = self.add("dependence", "marginals", scope, data, about["analysis"], **cells).key
             learned.append(self.add("structure", "run", options, needs, **about))
         model = {}
         if learned and (spec.direction or any(one.model == "learned" for one in spec.effects or ())):
             needs = {**data, "structure": learned[0].key}
-            model = {"model": self.add("direction", "settle", {}, needs, settings=learned[0].settings).key}
+            settled = self.add("direction", "settle", {}, needs, settings=learned[0].settings, trials=learned[0].trials)
+            model = {"model": settled.key}
         for options, about in self.analyses("direction"):
             if "x" in options:
                 self.add("direction", "run", options, data, **about)
@@ -106,6 +110,7 @@ class _Builder:
         method: str = "",
         plugin: Plugin | None = None,
         settings: list[str] | None = None,
+        trials: int | None = None,
     ) -> Task:
         own = self.settings[0].data.id if stage == "data" and self.study.spec.data else ""
         parts = {
@@ -114,7 +119,7 @@ class _Builder:
             "options": digest([function, options, method, self.study.spec.seed]),
             "input": digest([needs, own]),
         }
-        task = Task(stage, function, digest(parts), parts, options, needs, analysis, method, plugin, settings)
+        task = Task(stage, function, digest(parts), parts, options, needs, analysis, method, plugin, settings, trials)
         if task not in self.tasks:
             self.tasks.append(task)
         return task
@@ -139,10 +144,8 @@ class _Builder:
                 raise InputError(f"{where}: {error}{advice}") from None
             for method in dict.fromkeys([*methods, *self.joining[stage]]):
                 plugin = None if method in own else extra[method]
-                yield (
-                    analysis.options(),
-                    {"analysis": names[-1], "method": method, "plugin": plugin, "settings": settings},
-                )
+                about = {"analysis": names[-1], "method": method, "plugin": plugin}
+                yield analysis.options(), {**about, "settings": settings, "trials": analysis.trials}
 
     def _limited(self, when: dict[str, Any] | None) -> list[str] | None:
         if not when:

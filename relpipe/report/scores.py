@@ -45,6 +45,7 @@ def _effects(table: pd.DataFrame) -> Scores:
     covered = (table.ci_low <= table.truth) & (table.truth <= table.ci_high)
     return {
         "rmse": error**2,
+        "absolute_error": error.abs(),
         "bias": error,
         "coverage": _where(covered, (supported == 1) & error.notna() & table.ci_low.notna()),
         "width": table.ci_high - table.ci_low,
