@@ -10,6 +10,16 @@ import pandas as pd
 
 from relpipe.simulate import graphs
 
+
+def tie_ends(shape, nodes, rng):
+    """Five ties a node, in no order: within villages of about 40, or with Pareto degrees."""
+    if shape == "many components":
+        first = rng.integers(nodes, size=5 * nodes)
+        return first, np.minimum(first // 40 * 40 + rng.integers(40, size=5 * nodes), nodes - 1)
+    weights = 1 + rng.pareto(1.8, nodes)
+    return rng.choice(nodes, (2, 5 * nodes), p=weights / weights.sum())
+
+
 GRAPHS = {
     "regular": graphs.regular,
     "small world": graphs.small_world,
@@ -32,7 +42,8 @@ def graph(name, seed, nodes=1000):
 
 @cache
 def _drawn(name, seed, nodes):
-    return GRAPHS[name](np.random.default_rng([seed, nodes]), nodes=nodes)
+    rng = np.random.default_rng([seed, nodes])
+    return GRAPHS[name](rng, nodes=nodes) if name in GRAPHS else graphs.network(nodes, *tie_ends(name, nodes, rng))
 
 
 def best_time(function, repeats=3):

@@ -58,7 +58,12 @@ def coverage(trials=400):
     for name in ("small world", "scale-free", "blocks", "Enron"):
         covered = []
         for at in range(int(trials) // (2 if name == "Enron" else 1)):
-            options = {"outcome": ["linear", "rbf"][at % 2], "peer": 3, "contagion": 1 + at // 2 % 2, "noise_sar": 0.7}
+            options = {
+                "outcome": ["linear", "rbf", "sigmoid"][at % 3],
+                "peer": 3,
+                "contagion": 1 + at % 2,
+                "noise_sar": 0.7,
+            }
             data = network_effects(graph(name, 100 + at % 10), RNG, **options)
             table, truth = relpipe.estimate_effects(data, *QUESTION).table, truth_of(data)
             covered.append(np.where(table.supported, (table.ci_low <= truth) & (truth <= table.ci_high), np.nan))

@@ -4,6 +4,7 @@ Needs causal-learn, brainspace and graphdml. Times are the best of three, on one
 """
 
 import importlib.util
+import itertools
 import warnings
 
 import numpy as np
@@ -16,12 +17,21 @@ from relpipe.simulate.fields import friends
 from relpipe.simulate.network_effects import network_effects
 from relpipe.simulate.pairs import dependence
 
+TESTED = [("small world", 16), ("scale-free", 4), ("heavy tails", 0), ("many components", 4)]
+ESTIMATED = [
+    ("small world", "dissertation", "linear"),
+    ("scale-free", "periodic", "linear"),
+    ("blocks", "step", "linear"),
+    ("heavy tails", "dissertation", "sigmoid"),
+    ("many components", "linear", "rbf"),
+]
+
 
 def frames(data):
     skeleton, path = friends(data.skeleton)
     nodes = pd.DataFrame({name: column.values for name, column in data.tables["person"].items()})
     edges = pd.DataFrame(dict(zip(["source", "target"], skeleton.ties["friend"].rows)))
-    return nodes.assign(id=nodes.index), edges, skeleton.terminal_sets(path)
+    return nodes.assign(id=nodes.index), edges.sample(frac=1, random_state=0), skeleton.terminal_sets(path)
 
 
 def ours(nodes, edges, function, *arguments):
@@ -35,7 +45,7 @@ def row(task, peer, own, theirs, extra=""):
 def causallearn(rng):
     from causallearn.utils.cit import CIT
 
-    for name, autocorrelation in (("small world", 0), ("small world", 16), ("scale-free", 4)):
+    for name, autocorrelation in TESTED:
         nodes, edges, _ = frames(dependence(graph(name, 7, 100_000), rng, autocorrelation=autocorrelation))
         for given in ([], ["z"]):
             own = best_time(lambda: ours(nodes, edges, relpipe.dependence_test, "x", "y", given))  # noqa: B023
@@ -63,12 +73,9 @@ def brainspace(rng):
 def graphdml(rng):
     from graphdml import GraphData, GraphDML
 
-    for name, size, form in [
-        (n, s, f)
-        for s in (1_000, 10_000)
-        for n, f in (("small world", "dissertation"), ("scale-free", "periodic"), ("blocks", "step"))
-    ]:
-        nodes, edges, ties = frames(network_effects(graph(name, 7, size), rng, form=form, contagion=1))
+    for size, (name, form, outcome) in itertools.product((1_000, 10_000), ESTIMATED):
+        data = network_effects(graph(name, 7, size), rng, form=form, outcome=outcome, contagion=1)
+        nodes, edges, ties = frames(data)
 
         def own(nodes=nodes, edges=edges):
             table = ours(nodes, edges, relpipe.estimate_effects, "t", "y", ["c1", "c2"]).table.iloc[[0, -2, -1]]
@@ -78,19 +85,14 @@ def graphdml(rng):
             data = GraphData(nodes[["c1", "c2"]].to_numpy(), nodes.t.to_numpy(), nodes.y.to_numpy(), ties)
             return np.ptp(GraphDML(exposure="mean", random_state=0).fit(data).conf_int().to_numpy(), axis=1)
 
-        widths = "interval widths " + ", ".join(f"{ratio:.2f}" for ratio in own() / theirs())
-        row(
-            f"effects, {size:,} nodes, {name}, {form} confounding",
-            "graphdml",
-            best_time(own),
-            best_time(theirs),
-            widths,
-        )
+        widths = ", ".join(f"{ratio:.2f}" for ratio in own() / theirs())
+        task = f"effects, {size:,} nodes, {name}, {form} confounding, {outcome} outcome"
+        row(task, "graphdml", best_time(own), best_time(theirs), widths)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print("| Task | Peer | relpipe, s | Peer, s | Times faster | |")
+    print("| Task | Peer | relpipe, s | Peer, s | Times faster | Widths of our intervals over theirs |")
     for peer in (causallearn, brainspace, graphdml):
         if importlib.util.find_spec(peer.__name__):
             importlib.import_module(peer.__name__)

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 import relpipe
+from benchmarks.common import tie_ends
 
 ROOT = Path(__file__).parent.parent
 QUESTION = {"treatment": "t", "outcome": "y", "covariates": ["c0", "c1"]}
@@ -47,14 +48,8 @@ INPUTS = [
 
 
 def write_input(folder, shape, nodes):
-    """Five ties a node: with Pareto degrees, or within villages of about 40."""
     rng = np.random.default_rng(nodes)
-    if shape == "many components":
-        first = rng.integers(nodes, size=5 * nodes)
-        second = np.minimum(first // 40 * 40 + rng.integers(40, size=5 * nodes), nodes - 1)
-    else:
-        weights = 1 + rng.pareto(1.8, nodes)
-        first, second = rng.choice(nodes, (2, 5 * nodes), p=weights / weights.sum())
+    first, second = tie_ends(shape, nodes, rng)
     ties = pd.DataFrame({"source": first, "target": second})
 
     def friends(values):

@@ -94,7 +94,9 @@ class _Builder:
             if "x" in options:
                 self.add("direction", "run", options, data, **about)
         for options, about in self.analyses("effects"):
-            needs = data | (model if options.get("model") == "learned" else {})
+            needs = dict(data)
+            if options.get("model") == "learned":
+                needs, about = needs | model, about | _within(learned[0], about["settings"], about["trials"])
             self.add("effects", "run", options, needs, **about)
             if spec.data and not about["plugin"]:
                 self.add("effects", "checks", options, needs, **about)
@@ -158,6 +160,13 @@ class _Builder:
         if not chosen:
             raise InputError(f"no setting has {when}")
         return chosen
+
+
+def _within(task: Task, settings: list[str] | None, trials: int | None) -> dict[str, Any]:
+    """The limits on an analysis that can run only on the cells of an earlier task."""
+    if task.settings is not None:
+        settings = [one for one in task.settings if settings is None or one in settings]
+    return {"settings": settings, "trials": min(filter(None, [trials, task.trials]), default=None)}
 
 
 def _question(stage: str, analysis: Analysis) -> str:

@@ -66,11 +66,21 @@ def test_comments_touches_reordered_axes_and_spelt_out_defaults_compute_nothing(
         ({"simulate": {"kind": "network_effects", "peer": [1, 5, 2]}}, {"data": 4, TEST: 4, LINEAR: 4}),
         ({"simulate": {**SWEEP["simulate"], "outcome": ["linear", "rbf"]}}, {"data": 8, TEST: 8, LINEAR: 8}),
         ({"effects": [{**EFFECTS, "methods": ["auto", "linear"]}]}, {"effects, t on y, auto": 8}),
+        ({"effects": [EFFECTS, {**EFFECTS, "methods": ["gui"], "trials": 1}]}, {"effects, t on y (2), gui": 4}),
     ],
 )
 def test_only_what_is_new_is_computed(done, change, computed):
     assert run_here(write_study(done, **{**SWEEP, **change}), done / "out") == computed
     assert_as_fresh(done)
+
+
+def test_effects_of_a_learned_model_run_only_where_it_is_learned(tmp_path):
+    structure = {"hop_threshold": 0, "trials": 1, "when": {"peer": 2}}
+    effects = [{"treatment": "t", "outcome": "y", "model": "learned", "methods": ["linear"]}]
+    computed = run_here(
+        write_study(tmp_path, **{**SWEEP, "structure": structure, "effects": effects}), tmp_path / "out"
+    )
+    assert (computed[LINEAR], computed[TEST]) == (2, 8)
 
 
 def test_sharding_does_not_matter(done, monkeypatch):
