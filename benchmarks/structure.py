@@ -1,4 +1,4 @@
-"""Structure learning: `oracle` on the reference models, and `data [MODELS] [SEED]` for auto beside RCD."""
+"""Structure learning: `oracle` on the reference models, and `data [MARGIN] [MODELS] [ROWS]` for auto beside RCD."""
 
 import sys
 import time
@@ -44,14 +44,16 @@ def errors(result, truth, identifiable):
     }
 
 
-def data(models=120, seed=2027):
+def data(margin="normal", models=120, rows=1000):
     totals, seconds = defaultdict(Counter), defaultdict(list)
     for at in range(int(models)):
-        rng = np.random.default_rng([int(seed), at])
+        rng = np.random.default_rng([2027, at])
         options = {
             "entities": 1 + at % 4,
             "self_relationships": int(at % 3 == 0),
             "link": ["linear", "nonlinear"][at // 4 % 2],
+            "margin": margin,
+            "rows": int(rows),
         }
         sample = drawn_model(None, rng, dependencies=int(rng.integers(2, 11)), **options)
         identifiable = relpipe.learn_structure(sample.true_model, method="rcd").oriented

@@ -13,7 +13,7 @@ import pandas as pd
 from relpipe.data.columns import TEXT, Spelling, as_text, decimal_mark, read_column
 from relpipe.data.interchange import graph_edges, graph_nodes
 from relpipe.data.text import read_text, require_file
-from relpipe.errors import InputError
+from relpipe.errors import InputError, examples
 
 _LEADING_COMMENTS = re.compile(r"(?:(?:[#%](?![,;\t])[^\n]*|sep=.|[ \t]*)\n)*")
 _LOOKS_NUMERIC = r"[+-]?[\d.,]+([eE][+-]?\d+)?"
@@ -68,26 +68,32 @@ def _delimited(path: Path, matrix: bool) -> pd.DataFrame:
         (copy := Path(folder, "table.csv")).write_text(text[len(comments) :], encoding="utf-8")
         options = "header = false, all_varchar = true, null_padding = true, quote = '\"'"
         separator = database.sql(f"select Delimiter from sniff_csv(?, {options})", params=[str(copy)]).fetchall()[0][0]
-        # Rows may be ragged, as under a title, so there are as many columns as the longest of the first rows could
-        # hold.
+        # Rows may be ragged, as under a title, so allow as many columns as any of the first rows could hold.
         width = max(line.count(separator) for line in text[:1_000_000].split("\n")) + 1
         columns = {f"cell{at}": "VARCHAR" for at in range(width)}
-        query = (
-            f"from read_csv(?, {options}, escape = '\"', delim = ?, columns = ?, auto_detect = false, parallel = false)"
-        )
+        # Only the padding of a short row is null, so that each row's number of fields can be told.
+        options += ", escape = '\"', nullstr = chr(1), auto_detect = false, parallel = false"
+        query = f"from read_csv(?, {options}, delim = ?, columns = ?)"
         cells = database.sql(query, params=[str(copy), separator, columns]).to_arrow_table().to_pandas()
     if cells.shape[1] == 1 and (path.suffix.lower() != ".csv" or cells.iloc[1:, 0].str.fullmatch(r"[\d. ]+").all()):
         cells = as_text(cells.iloc[:, 0]).str.split(expand=True)
-    frame = _with_header(cells, [line.lstrip("#% ") for line in comments.splitlines() if line.strip()], matrix)
+    remarks = [line.lstrip("#% ") for line in comments.splitlines() if line.strip()]
+    frame = _with_header(cells, remarks, matrix, quoted=text.rstrip().rpartition("\n")[2].startswith('"'))
     # Where commas do not separate fields they may be decimal marks, so a lone "1.234" is ambiguous.
     commas = any(column.str.fullmatch(r"-?\d{1,3},\d{3}").any() for _, column in frame.head(2_000).items())
     frame.attrs["decimal"] = "" if separator == ";" or commas else "."
     return frame
 
 
-def _with_header(cells: pd.DataFrame, comments: list[str], matrix: bool) -> pd.DataFrame:
+def _with_header(cells: pd.DataFrame, comments: list[str], matrix: bool, quoted: bool = False) -> pd.DataFrame:
     """Find the header under any title, and pass over empty rows, empty columns and comment lines."""
-    cells = cells.apply(as_text).replace("", pd.NA).dropna(axis="columns", how="all")
+    fields = cells.notna().sum(axis="columns")
+    cells = (
+        cells.set_axis(range(cells.shape[1]), axis="columns")
+        .apply(as_text)
+        .replace("", pd.NA)
+        .dropna(axis="columns", how="all")
+    )
     filled = cells.notna().sum(axis="columns")
     if not filled.any():
         raise InputError("is empty")
@@ -106,11 +112,25 @@ def _with_header(cells: pd.DataFrame, comments: list[str], matrix: bool) -> pd.D
         words = re.split(r"\s*[,;\t]\s*|\s+", comments[-1].strip()) if comments else []
         names = words if len(words) == len(first) else [pd.NA] * len(first)
     else:
-        names, start = list(first), start + 1
+        names, start = _names(first, cells.iloc[start + 1 :], fields[first.name], matrix or quoted), start + 1
     frame = cells.iloc[start:].reset_index(drop=True).astype(TEXT)
     frame.columns = pd.Index([f"column{at + 1}" if pd.isna(name) else name for at, name in enumerate(names)])
     frame.attrs["passed over"] = passed_over
     return frame
+
+
+def _names(header: pd.Series, rows: pd.DataFrame, fields: int, may_name_rows: bool) -> list[object]:
+    """A row with more values than the header has fields is shifted, unless all start with a row name, as R's do."""
+    beyond = rows.loc[:, fields:].dropna(how="all")
+    if beyond.empty:
+        return list(header)
+    if may_name_rows and list(beyond) == [fields] and len(beyond) > len(rows) / 2 and rows.iloc[:, 0].is_unique:
+        return [pd.NA if at == 0 else header.get(at - 1, pd.NA) for at in header.index]
+    raise InputError(
+        f"has more values than its header has names, in {len(beyond):,} of {len(rows):,} rows, such as "
+        f"{examples(rows.loc[beyond.index[0]].dropna().tolist(), 12)}. Put quotes around values that hold the "
+        "separator, or name every column."
+    )
 
 
 def _matrix_to_ties(frame: pd.DataFrame, file: str) -> pd.DataFrame:

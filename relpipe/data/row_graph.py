@@ -14,6 +14,7 @@ from relpipe.data.skeleton import Skeleton
 from relpipe.relational.paths import Path
 
 HUB_SIZE = 2.0
+_FEWEST_ISLANDS = 15
 _PROBE_ENTRIES = 60_000
 _SINGLE_FROM = 15_000  # rows; past the processor's cache, the sparse products cost as much as the bytes they move
 
@@ -169,6 +170,16 @@ class RowGraph:
         return labels
 
     @cached_property
+    def islands(self) -> sparse.csr_array | None:
+        """A row for each set of rows that no tie or parent joins to the rest, if there are many and none is large."""
+        labels = self.components
+        if self.memberships and _effective_count(labels) >= _FEWEST_ISLANDS:
+            parents = _members(labels) @ sparse.hstack(self.memberships, format="csr")
+            joined = sparse.block_array([[None, parents], [parents.T, None]], format="csr")
+            labels = connected_components(joined, connection="strong")[1][labels]
+        return _members(labels) if _effective_count(labels) >= _FEWEST_ISLANDS else None
+
+    @cached_property
     def hubs(self) -> sparse.csr_array:
         """A row for each hub, parent or small component: the loadings of the rows that would share its value.
 
@@ -176,9 +187,8 @@ class RowGraph:
         """
         groups = [matrix.T.tocsr() for matrix in self.memberships]
         if self.ties is not None:
-            small = np.flatnonzero(np.bincount(self.components)[self.components] <= self.size / 2)
-            members = np.ones(len(small)), (self.components[small], small)
-            groups += [self.ties, sparse.csr_array(members, shape=(self.components.max() + 1, self.size))]
+            small = np.bincount(self.components) <= self.size / 2
+            groups += [self.ties, _members(self.components)[small]]
         found = []
         for members in groups:
             squares = squared(members)
@@ -200,6 +210,14 @@ class RowGraph:
             columns += [np.sqrt(inverse), inverse, inverse**2, nearby, nearby * inverse, self.walk(nearby), sizes**-0.5]
         varying = [column for column in columns if np.ptp(column) > 1e-9]
         return np.array(varying).reshape(len(varying), self.size).T
+
+
+def _members(labels: np.ndarray) -> sparse.csr_array:
+    return sparse.csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1))).tocsr()
+
+
+def _effective_count(labels: np.ndarray) -> float:
+    return len(labels) ** 2 / float(np.sum(np.bincount(labels) ** 2.0))
 
 
 def _inverse(values: np.ndarray) -> np.ndarray:

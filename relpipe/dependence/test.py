@@ -59,9 +59,7 @@ def dependence_test(
     >>> dependence_test(Dataset.from_network(nodes, graph), "friend.x", "y").pvalue < 0.001
     True
     """
-    (first,), (second,), conditions = parse_variables(data.schema, x, y, given or ())
-    if first == second or first in conditions or second in conditions:
-        raise InputError("x, y and the conditions must be different variables")
+    first, second, conditions = parse_question(data, x, y, given)
     options = {name: value for name, value in (("null", null), ("draws", draws)) if value is not None}
     if method == "auto" and options:
         raise InputError(
@@ -75,6 +73,15 @@ def dependence_test(
     ):
         return autodependence_test(data, first if first.path.hops else second, seed=seed)
     return run_test(FeatureCache(data), first, second, conditions, method, seed=seed, **options)
+
+
+def parse_question(
+    data: Dataset, x: VariableLike, y: VariableLike, given: Variables | None
+) -> tuple[Variable, Variable, list[Variable]]:
+    (first,), (second,), conditions = parse_variables(data.schema, x, y, given or ())
+    if first == second or first in conditions or second in conditions:
+        raise InputError("x, y and the conditions must be different variables")
+    return first, second, conditions
 
 
 def run_test(

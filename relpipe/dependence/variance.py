@@ -37,6 +37,7 @@ def product_covariance(
     even = np.outer(*np.split(np.diag(covariance), [split])).ravel() * len(features)
     uneven = np.sqrt(_MARGIN * np.maximum(np.diag(own) / np.maximum(even, 1e-300), 1))
     shared *= np.outer(uneven, uneven)
+    shared *= _share_borne_out(graph, columns, split, np.diag(own), np.diag(shared))
     # Where the estimate says that dependence lowers the variance, believe it only in part.
     floor = np.maximum(-0.25 * np.diag(own) - np.diag(shared), 0)
     return own + shared + np.diag(floor)
@@ -50,6 +51,19 @@ def independent_covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         products = (left[:, None] * right).reshape(len(total), -1)
         total += products @ products.T
     return total
+
+
+def _share_borne_out(graph: RowGraph, columns: np.ndarray, split: int, own: np.ndarray, excess: np.ndarray) -> float:
+    """Independent islands show the variance directly, though noisily, so they only set the excess's overall size.
+
+    In classes or villages the two projections find the same dependence, and would count it twice.
+    """
+    if (islands := graph.islands) is None or excess.sum() <= 0:
+        return 1.0
+    seen = [np.sum((islands @ (one[:, None] * columns[:, split:])) ** 2, axis=0) for one in columns[:, :split].T]
+    # The products that matter most are those with the most dependence.
+    weights = np.maximum(excess, 0) / np.maximum(own, 1e-300) ** 2
+    return float(np.clip(_MARGIN * weights @ (np.concatenate(seen) - own) / max(weights @ excess, 1e-300), 0.2, 1))
 
 
 def _kron_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:

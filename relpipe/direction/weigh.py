@@ -52,6 +52,12 @@ def weigh(pair: Pair, seed: int) -> Finding:
             return Finding(INDEPENDENT, pvalue=pvalue)
         return Finding(UNDECIDED, pvalue=pvalue, reason=f"{path} is one-to-one, so both directions fit equally well.")
 
+    if path.base == path.terminal:
+        # Gaps in an effect blur its own autocorrelation, which flatters any cause. So both attributes get the same.
+        gaps = np.isnan(sum(values.values()))
+        values = {attribute: np.where(gaps, np.nan, own) for attribute, own in values.items()}
+        if any(is_constant(own[~gaps]) for own in values.values()):
+            return Finding(UNDECIDED, pvalue=pvalue, reason="Too few rows have both values.")
     forward, backward = (max(_gains(pair, one, values) for one in side) for side in (pair.forward, pair.backward))
     best, other = max(forward, backward), min(forward, backward)
     shared, own = max(forward.shared, backward.shared), max(forward.own, backward.own)
@@ -127,6 +133,10 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
     else:
         terms["sharing"] = skeleton.means(path, row_graph(skeleton, path.terminal).walk(np.nan_to_num(cause)), 0)
         shared = [["sharing", "further", "mean"]]
+    if np.isnan(cause).any():
+        terms["gaps"] = _filled_in(pair, path, cause)
+        links = [*links, ["gaps"], *([*link, "gaps"] for link in links)]
+        shared = [*shared, *([*one, "gaps"] for one in shared)]
     fits = Regressions(graph, effect, {name: one.reshape(len(mean), -1) for name, one in terms.items()}, _ORDERS)
     nothing = fits.score([])
     direct, link = max((fits.score(link), link) for link in links)
@@ -142,6 +152,17 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
         "raw" in terms,
         dependency,
     )
+
+
+def _filled_in(pair: Pair, path: Path, cause: np.ndarray) -> np.ndarray:
+    """The peers' mean with each gap filled by 0, and by what lies one and two steps from it.
+
+    Without these, the rows beyond a gap would stand in for it, just as they do for a shared cause.
+    """
+    graph, known = row_graph(pair.data.skeleton, path.terminal), np.nan_to_num(cause)
+    near = graph.walk(known)
+    guesses = np.column_stack([near, graph.walk(near)]) * np.isnan(cause)[:, None]
+    return pair.data.skeleton.means(path, np.column_stack([known, guesses]), 0)
 
 
 def _sharing_a_peer(pair: Pair, path: Path, values: np.ndarray) -> np.ndarray:

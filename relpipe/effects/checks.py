@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -97,11 +98,15 @@ def balance(problem: Problem) -> list[dict[str, Any]]:
 
 
 def placebo(problem: Problem, seed: int) -> Problem:
-    """The same problem with the treatments dealt out again at random, so that every true effect is zero."""
+    """The same problem with the treatments dealt out again at random, by cluster if that is the design."""
     rng = np.random.default_rng(seed)
     dealt = problem.assignment.copy()
     known = ~np.isnan(dealt[:, 0])
-    dealt[known] = rng.permutation(dealt[known])
+    groups = np.arange(known.sum())
+    if isinstance(design := problem.question.design, Mapping) and design.get("cluster"):
+        groups = problem.data.column(problem.item, design["cluster"]).values[known]
+    _, first, owners = np.unique(groups, return_index=True, return_inverse=True)
+    dealt[known] = rng.permutation(dealt[known][first])[owners]
     own, share = problem.observed
     if problem.exposure and not problem.exposure.column:
         share = problem.data.skeleton.means(problem.exposure.path, dealt)[problem.rows]

@@ -14,6 +14,8 @@ from relpipe.data.table import Column
 from relpipe.errors import InputError, examples, find_name
 from relpipe.relational.paths import Variable
 
+_MOST_ARMS = 6
+
 
 class Coding:
     """Treatment values as columns in which the control level is 0 and the treated level is 1."""
@@ -40,6 +42,15 @@ class Coding:
                 "which, as `levels: [control, treated]`."
             )
 
+    def notes(self) -> list[str]:
+        levels = None if self.column.kind == "category" else few_levels(self.column.values, _MOST_ARMS)
+        if levels is None or len(levels) < 3:
+            return []
+        return [
+            f"{self.treatment.name} takes the values {', '.join(f'{level:g}' for level in levels)}, and is read as a "
+            "dose. If these are separate arms, declare it a category under `columns`, and give `levels`."
+        ]
+
     def arms(self, column: Column) -> np.ndarray:
         control, treated = self.levels
         if self.column.kind != "category":
@@ -57,5 +68,7 @@ class Coding:
         if np.isnan(column.values[~np.isnan(self.column.values)]).any():
             raise InputError(f"the assignment {spec!r} has gaps. Fill them, as in fill({spec}, 0).")
         if self.column.kind == "category" and column.kind != "category":
+            if not np.isin(np.nan_to_num(column.values), (0, 1)).all():
+                raise InputError(f"the treatment {self.treatment} is text, so the assignment {spec!r} must be 0 or 1")
             column = Column((column.values != 0) * 1.0, "category", tuple(self.levels))
         return self.arms(column)

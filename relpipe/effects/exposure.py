@@ -63,6 +63,8 @@ def parse_exposure(
     if path.base != item or not path.hops or (not column and path.terminal != treatment.path.terminal):
         raise InputError(f"the exposure's path must lead from {item!r} to those who are treated, unlike {path}")
     kind = find_name("kind of exposure", spec.get("kind", "threshold" if "threshold" in spec else "share"), KINDS)
+    if not 0 <= spec.get("threshold", 0.5) <= 1:
+        raise InputError(f"the exposure's threshold is a share of the peers, from 0 to 1, unlike {spec['threshold']}")
     column = None if column and column.attribute == treatment.attribute else column
     return Exposure(data.skeleton, path, kind, spec.get("threshold", 0.5), column)
 

@@ -142,7 +142,7 @@ def prepare(data: Dataset, question: Question, *, plain: bool, adjusted: bool) -
     clusters = data.column(item, question.cluster).values if question.cluster else None
 
     values = data.tables[item][outcome.name].as_numbers(f"the outcome {outcome}")
-    rows, notes = np.ones(size, dtype=bool), []
+    rows, notes = np.ones(size, dtype=bool), coding.notes()
 
     def leave_out(which: np.ndarray, why: str) -> None:
         if count := np.sum(rows & which):

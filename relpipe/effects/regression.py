@@ -122,6 +122,8 @@ class Regression:
                 size = np.bincount(self.owner, self.coefficients**2, len(blocks))
                 wanted = np.where(used > 0, self.noise * used / np.maximum(size, 1e-30), np.inf)
                 wanted *= np.clip(wanted / np.minimum(penalties, 1e100), 1, 2)  # a block on its way out goes faster
+                # On few rows the updates can run away to an exact fit. Push back once half the room is used.
+                wanted *= max(1, 2 * used[shrunk].sum() / max(rows - used[~shrunk].sum(), 1)) ** 6
                 penalties = np.where(shrunk, np.clip(wanted, floors, caps), penalties)
             self.active = np.flatnonzero(((penalties < 10 * weight) | ~shrunk | np.isfinite(caps))[self.owner])
             self.penalties = penalties

@@ -14,6 +14,7 @@ from relpipe.effects.problem import Problem
 from relpipe.effects.regression import Block, Regression
 
 _EDGE, _CROWD = 0.05, 0.15  # an outcome crowds an end of its range if this near to it lies this share of the values
+_FEWEST_EVENTS = 30
 _STEPS, _LONGEST_STEP = 8, 4.0
 _SETTLED = 0.05  # the last step's mean square, as a share of the noise
 _LEAST_WEIGHT = 0.01  # of the mean weight; without it one surprise at the end of the range would carry the fit
@@ -71,7 +72,8 @@ class LogOdds(OwnScale):
 
 
 def crowds_an_end(problem: Problem) -> bool:
-    """With fixed effects the log-odds are not tried: a small group's own level would be fitted without bound."""
+    """The log-odds are not tried on a few events, or with fixed effects: some would be fitted without bound."""
     outcome, near = problem.outcome, _EDGE * np.ptp(problem.outcome)
     crowded = np.mean((outcome < outcome.min() + near) | (outcome > outcome.max() - near))
-    return bool(crowded > _CROWD and not problem.fixed_effects)
+    is_rare = min(np.sum(outcome > outcome.min()), np.sum(outcome < outcome.max())) < _FEWEST_EVENTS
+    return bool(crowded > _CROWD and not is_rare and not problem.fixed_effects)

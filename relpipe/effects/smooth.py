@@ -9,7 +9,7 @@ import numpy as np
 
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
 from relpipe.effects.problem import Estimates, Problem
-from relpipe.effects.regression import Block, Regression
+from relpipe.effects.regression import Block, Contrasts, Regression
 from relpipe.effects.response import Response
 from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end
 from relpipe.effects.trees import steps, unexplained
@@ -37,16 +37,22 @@ def smooth(problem: Problem, seed: int) -> Estimates:
     """Fit on the outcome's own scale. If it saturates, and its log-odds predict it better, average the two scales."""
     fitter = Fitter(problem)
     first = fitter.fit(OwnScale(problem), fitter.basis)
-    if not crowds_an_end(problem):
-        return fitter.finish(first)
-    scale = LogOdds(problem)
+    second = _on_log_odds(fitter, first) if crowds_an_end(problem) else None
+    own = with_errors(problem, *fitter.finish(first))
+    if second is None:
+        return own
+    final, contrasts = fitter.finish(second)
+    return _average(own, with_errors(problem, final, contrasts)) if final.freedom >= _LEAST_FREEDOM else own
+
+
+def _on_log_odds(fitter: Fitter, first: Fit) -> Fit | None:
+    """The same fit on the log-odds, if that predicts held-out units better."""
+    scale = LogOdds(fitter.problem)
     scale.fit([fitter.own[0], *fitter.basis[:1]], fitter.some)  # most steps are taken on the few linear terms
     second = fitter.fit(scale, fitter.basis)
     own, odds = (one.scale.held_out_errors(one.regression, fitter.some) for one in (first, second))
     predicts_better = odds @ odds < own @ own and np.abs(odds).sum() < np.abs(own).sum()
-    if not predicts_better or second.regression.freedom < _LEAST_FREEDOM:
-        return fitter.finish(first)
-    return _average(fitter.finish(first), fitter.finish(second))
+    return second if predicts_better and second.regression.freedom >= _LEAST_FREEDOM else None
 
 
 def _average(own: Estimates, odds: Estimates) -> Estimates:
@@ -80,7 +86,7 @@ class Fitter:
         ]
         return Fit(scale, found, kept, sum(parts[:own], nothing), sum(parts[own:], nothing))
 
-    def finish(self, first: Fit) -> Estimates:
+    def finish(self, first: Fit) -> tuple[Regression, Contrasts]:
         """Fit again with the first fit's score. If the residuals then show a pattern, add trees and surfaces."""
         scale, leading = first.scale, self.leading
         final, modifiers = self._refit(first)
@@ -94,7 +100,7 @@ class Fitter:
                 surfaces = [Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES]]
                 first = self.fit(scale, first.basis + surfaces)
             final, modifiers = self._refit(first)
-        return with_errors(self.problem, final, self.response.contrasts(final, modifiers, scale))
+        return final, self.response.contrasts(final, modifiers, scale)
 
     def _refit(self, first: Fit) -> tuple[Regression, list[np.ndarray]]:
         """The final fit, and the columns with which it lets the effects vary."""

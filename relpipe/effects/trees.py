@@ -34,6 +34,8 @@ def _binned(covariates: np.ndarray, bins: int) -> list[np.ndarray]:
 def _surprise(cells: np.ndarray, residual: np.ndarray) -> float:
     """How many standard deviations more of the residual the cells' means hold than chance would give them."""
     sums, squares = np.bincount(cells, residual), np.bincount(cells, residual**2)
+    # With a rare outcome most cells hold no event, and against their own spread alone all would look surprising.
+    squares = np.maximum(squares, 0.5 * np.bincount(cells) * np.mean(residual**2))
     shares = sums[squares > 0] ** 2 / squares[squares > 0]
     return float((shares.sum() - len(shares)) / np.sqrt(2 * max(len(shares), 1)))
 

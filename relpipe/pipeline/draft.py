@@ -90,11 +90,12 @@ def _entity(entity: Entity, folder: Path) -> Iterator[str]:
     if not entity.table:
         yield f"    {entity.name}: {{}}  # no table of its own: it is the ids that its ties name"
         return
-    yield from [
-        f"    {entity.name}:",
-        _file(entity, folder),
-        f"      id: {_quoted(entity.id)}{_comment(f'{len(entity.ids):,} rows')}",
-    ]
+    about = f"{len(entity.ids) + entity.flaws:,} rows"
+    if entity.flaws:
+        about += (
+            f", {entity.flaws:,} with a blank or repeated id. CHOOSE: correct them, or leave them out with `where`."
+        )
+    yield from [f"    {entity.name}:", _file(entity, folder), f"      id: {_quoted(entity.id)}{_comment(about)}"]
     if entity.within:
         yield f"      within: {_quoted(entity.within)}  # ids repeat, but not within one of these"
     yield from _columns(entity)

@@ -29,6 +29,9 @@ class Table:
     is_matrix: bool = False
     keys: dict[str, pd.Series] = field(default_factory=dict)  # the columns that could hold ids
 
+    def other_columns(self, taken: Sequence[str | None]) -> list[str]:
+        return [name for name in self.source.frame.columns if name not in taken and not _is_row_numbers(self, name)]
+
 
 @dataclass(eq=False)
 class Entity:
@@ -38,6 +41,7 @@ class Entity:
     id: str = ""
     within: str | None = None
     columns: list[str] = field(default_factory=list)
+    flaws: int = 0  # rows whose id is blank or repeated
 
 
 @dataclass(eq=False)
@@ -88,7 +92,8 @@ def survey(files: Sequence[Path]) -> Survey:
             )
         else:
             name = found.new_name(_stem(key) if len(_stem(key)) > 2 and _ID.search(key) else _stem_of_file(table.path))
-            found.entities.append(Entity(name, own, table, key, within))
+            distinct = own.dropna().drop_duplicates()
+            found.entities.append(Entity(name, distinct, table, key, within, flaws=len(own) - len(distinct)))
     for entity in list(found.entities):
         _foreign_keys(found, entity)
     for table in others:
@@ -108,6 +113,8 @@ def _read(path: Path) -> list[Table]:
     for frame in [read_table(path, matrix=True)] if is_matrix else frames:
         tables.append(table := Table(path, Source("table", {"table": frame, "file": path.name}, []), is_matrix))
         for name in table.source.frame.columns:
+            if _is_row_numbers(table, name):
+                continue
             try:
                 column = table.source.ids(name, None)
             except InputError:
@@ -117,6 +124,13 @@ def _read(path: Path) -> list[Table]:
             ):
                 table.keys[name] = column
     return tables
+
+
+def _is_row_numbers(table: Table, name: str) -> bool:
+    """Whether this is the unnamed first column that pandas and R write, in a table that has other ids."""
+    first, *others = table.source.frame.columns
+    is_unnamed = name == first and bool(re.fullmatch(r"column1|Unnamed: 0", name)) and "column2" not in others
+    return is_unnamed and any(_END.fullmatch(one) or _ID.search(one) or one.lower().endswith("id") for one in others)
 
 
 def _stem(column: str) -> str:
@@ -153,7 +167,11 @@ def _own_id(table: Table, tables: Sequence[Table]) -> tuple[str | None, str | No
                 and table.source.ids(key, group).is_unique
             ):
                 return key, group
-    return None, None
+    # A few blank or repeated ids are a slip to be mended, and no reason to leave the table out.
+    flawed = [
+        name for name in table.keys if _ID.search(name) and table.keys[name].nunique() >= 0.95 * len(table.keys[name])
+    ]
+    return min(flawed, key=lambda name: name.lower() != "id", default=None), None
 
 
 def _target(found: Survey, table: Table, column: str, by_name: bool) -> Entity | None:
@@ -200,7 +218,7 @@ def _foreign_keys(found: Survey, entity: Entity) -> None:
                 )
             if target or re.search(r"(?i:[\W_]id)$|[a-z](Id|ID)$", name):
                 taken += [name] * bool(target or column.nunique() > 50)
-    entity.columns = [name for name in table.source.frame.columns if name not in taken]
+    entity.columns = table.other_columns(taken)
     _as_ties_if_pure(found, entity)
 
 
@@ -236,7 +254,7 @@ def _tie_table(found: Survey, table: Table) -> None:
         return
     order = list(table.source.frame.columns)
     ends.sort(key=lambda end: order.index(end[0]))
-    columns = [name for name in order if name not in (ends[0][0], ends[1][0], ends[0][1].within)]
+    columns = table.other_columns([ends[0][0], ends[1][0], ends[0][1].within])
     found.links.append(Link(found.new_name(_stem_of_file(table.path)), table, ends, columns))
 
 

@@ -8,7 +8,7 @@ from relpipe.data.dataset import Dataset
 from relpipe.errors import InputError, unknown
 from relpipe.pipeline.plan import Plan, Task
 from relpipe.pipeline.runner import in_memory
-from relpipe.relational.notation import parse_variables
+from relpipe.relational.notation import parse_variable
 
 
 def check(plan: Plan) -> Iterator[str]:
@@ -60,13 +60,15 @@ def _check_task(data: Dataset, task: Task) -> Iterator[str]:
         yield f"along {pair.forward[0].cause.path}"
     elif task.stage == "dependence":
         from relpipe.dependence.features import Features, usable_rows
+        from relpipe.dependence.test import parse_question
 
-        (x,), (y,), given = parse_variables(
-            data.schema, options["x"], options.get("y", options["x"]), options.get("given", ())
-        )
-        yield (
-            f"{usable_rows(Features(data, x), Features(data, y), [Features(data, one) for one in given]).sum():,} rows"
-        )
+        if "y" in options:
+            x, y, given = parse_question(data, options["x"], options["y"], options.get("given"))
+        else:
+            x = y = parse_variable(data.schema, options["x"])
+            given = []
+        rows = usable_rows(Features(data, x), Features(data, y), [Features(data, one) for one in given])
+        yield f"{rows.sum():,} rows"
 
 
 def replay(plan: Plan, cell: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError
 
 from relpipe.data.text import read_text, require_file
 from relpipe.errors import InputError, unknown
@@ -35,6 +36,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
         content = YAML(typ="safe", pure=True).load(text.expandtabs(4 if "\t " in text else 2))
     except InputError as error:
         raise InputError(f"{path.name} {error}") from None
+    except DuplicateKeyError as error:
+        key = str(error.problem).partition(" with value")[0].removeprefix("found duplicate ")
+        raise InputError(
+            f"{path.name}, line {error.problem_mark.line + 1}: the {key} stands twice. Keep one."
+        ) from None
     except (YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(

@@ -18,6 +18,7 @@ from relpipe.relational.paths import Attribute, Dependency
 from relpipe.relational.schema import Relationship, Schema
 
 MAX_PARENTS = 3
+_CUTS = {"binary": np.zeros(1), "ordinal": np.array([-1.2, -0.4, 0.4, 1.2])}
 CURVES: list[Callable[[np.ndarray], np.ndarray]] = [
     lambda values: np.tanh(2 * values),
     np.abs,
@@ -81,9 +82,18 @@ def random_skeleton(rng: np.random.Generator, schema: Schema, rows: int, degree:
 
 
 def sample(
-    model: Model, skeleton: Skeleton, rng: np.random.Generator, link: str = "linear", noise: float = 1.0
+    model: Model,
+    skeleton: Skeleton,
+    rng: np.random.Generator,
+    link: str = "linear",
+    noise: float = 1.0,
+    margin: str = "normal",
 ) -> Dataset:
-    """Each attribute is noise plus, for each cause, 0.4 to 0.9 times a standardised function of its mean."""
+    """Each attribute is noise plus, for each cause, 0.4 to 0.9 times a standardised function of its mean.
+
+    With another ``margin``, about half of the attributes get skewed noise, or are cut into two or five values.
+    """
+    margin = find_name("margin", margin, ["normal", "skewed", *_CUTS])
     curved = find_name("link", link, ["linear", "nonlinear"]) == "nonlinear"
     for name, relationship in model.schema.relationships.items():
         if name not in skeleton.ties or skeleton.ties[name].relationship.ends != relationship.ends:
@@ -92,11 +102,14 @@ def sample(
     for attribute in model.order:
         if attribute.item not in skeleton.sizes:
             raise InputError(f"the graph has no entity {attribute.item!r}")
-        total = noise * rng.standard_normal(skeleton.sizes[attribute.item])
+        own, size = margin if margin != "normal" and rng.random() < 0.5 else "normal", skeleton.sizes[attribute.item]
+        total = noise * (rng.standard_exponential(size) if own == "skewed" else rng.standard_normal(size))
         for cause, _ in model.causes[attribute]:
             term = standardise(skeleton.means(cause.path, values[cause.attribute], 0))
             term = standardise(CURVES[rng.integers(len(CURVES))](term)) if curved else term
             total += rng.choice([-1, 1]) * rng.uniform(0.4, 0.9) * term
+        if own in _CUTS:
+            total = np.searchsorted(_CUTS[own] + rng.uniform(-0.8, 0.8), standardise(total)).astype(float)
         values[attribute] = standardise(total)
     arrays: dict[str, dict[str, np.ndarray]] = {item: {} for item in model.schema.items}
     hidden: dict[str, list[str]] = {}
@@ -117,10 +130,11 @@ def given_model(
     degree: float = 3.0,
     link: str = "linear",
     noise: float = 1.0,
+    margin: str = "normal",
 ) -> Dataset:
     """Data from the user's model, on the study's graph or else on a random skeleton."""
     parsed = Model.from_dict(model)
-    return sample(parsed, skeleton or random_skeleton(rng, parsed.schema, rows, degree), rng, link, noise)
+    return sample(parsed, skeleton or random_skeleton(rng, parsed.schema, rows, degree), rng, link, noise, margin)
 
 
 def drawn_model(
@@ -135,6 +149,7 @@ def drawn_model(
     degree: float = 3.0,
     link: str = "linear",
     noise: float = 1.0,
+    margin: str = "normal",
 ) -> Dataset:
     """Data from a random model. A schema that cannot hold the dependencies is drawn again."""
     if skeleton is not None:
@@ -144,5 +159,5 @@ def drawn_model(
         if min(len(schema.dependencies(hop_threshold)), MAX_PARENTS * (len(schema.attributes) - 1)) >= dependencies:
             model = random_model(rng, schema, dependencies, hop_threshold)
             if len(model.dependencies) == dependencies:
-                return sample(model, random_skeleton(rng, schema, rows, degree), rng, link, noise)
+                return sample(model, random_skeleton(rng, schema, rows, degree), rng, link, noise, margin)
     raise InputError(f"no random schema of {entities} entities held {dependencies} dependencies")

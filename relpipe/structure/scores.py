@@ -97,7 +97,9 @@ class Explanation:
 
     def _score(self, chosen: frozenset[Term]) -> float:
         if chosen not in self._scores:
-            self._scores[chosen] = self.fits.score(self._names(chosen)) - self.entry * len({at for at, _ in chosen})
+            self._scores[chosen] = self.fits.shaped_score(self._names(chosen)) - self.entry * len(
+                {at for at, _ in chosen}
+            )
         return self._scores[chosen]
 
     def _prune(self, chosen: frozenset[Term]) -> tuple[float, frozenset[Term]]:

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import networkx as nx
 import numpy as np
@@ -47,6 +48,9 @@ def counted(data):
         PEOPLE.encode("cp1252"),
         PEOPLE.encode("utf-16"),
         PEOPLE.upper(),
+        re.sub(r"\n(\d)", r'\n"r\1",\1', PEOPLE),  # R's row names, which have no header
+        PEOPLE.replace("\n", ",\n").replace("member,", "member"),
+        PEOPLE.replace("\n", ",\n").replace("-3,yes,", "-3,yes,ask again"),
         PEOPLE.replace(",", " , "),
         PEOPLE.replace("yes", "True").replace("no", "False").replace("4,,", "4,NA,"),
         PEOPLE.replace("\n1,", "\n1.0,").replace("\n2,", '\n"2",').replace("-3", "\u22123"),
@@ -136,6 +140,12 @@ def test_ids_within_groups_codes_for_gaps_and_dates(tmp_path):
 def test_bad_or_ambiguous_input_names_its_cause(tmp_path, people, ties, cause):
     with pytest.raises(InputError, match=cause):
         load(tmp_path, people, ties).values("score")
+
+
+@pytest.mark.parametrize("people", [PEOPLE.replace("2.25", "2,25"), PEOPLE.replace(",member", "")])
+def test_a_row_longer_than_the_header_is_refused(tmp_path, people):
+    with pytest.raises(InputError, match="more values than its header has names"):
+        load(tmp_path, people)
 
 
 def test_whatever_is_dropped_or_merged_is_counted(tmp_path, caplog):

@@ -126,6 +126,25 @@ def test_auto_keeps_its_level_when_rows_share_parents_and_some_are_missing(rng):
     assert rejections(draw, 300, "x", "y") <= 0.07
 
 
+@pytest.mark.parametrize("by_ties", [True, False])
+def test_auto_keeps_its_level_and_has_power_in_classes(rng, by_ties):
+    classes = np.repeat(np.arange(40), rng.integers(5, 15, 40))
+    pupils = pd.DataFrame({"id": range(len(classes)), "room": classes})
+    link = {"table": pupils, "between": {"id": "person", "room": "room"}}
+    skeleton = Dataset.from_tables({"person": {}, "room": {}}, {"sits": link}).skeleton
+    skeleton = (
+        graphs.network(len(classes), *np.nonzero(np.triu(classes[:, None] == classes, 1))) if by_ties else skeleton
+    )
+
+    def draw(shared):
+        levels = np.linalg.cholesky([[1, shared], [shared, 1]]) @ rng.normal(size=(2, 40))
+        x, y = levels[:, classes] + 0.7 * rng.normal(size=(2, len(classes)))
+        return Dataset.from_arrays(skeleton, {"person": {"x": x, "y": y}})
+
+    assert 0.005 <= rejections(lambda: draw(0), 300, "x", "y") <= 0.07
+    assert rejections(lambda: draw(0.7), 40, "x", "y") > 0.6
+
+
 @pytest.mark.parametrize("link", ["linear", "quadratic"])
 def test_auto_has_power(rng, link):
     skeleton = graphs.small_world(rng, nodes=400)

@@ -2,10 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 from relpipe import Dataset, Model, Schema, infer_direction
 from relpipe.data.row_graph import row_graph
+from relpipe.direction import noise
 from relpipe.direction.likelihood import Regressions
 from relpipe.simulate import graphs, models, pairs
 from relpipe.simulate.fields import field, friends
@@ -98,3 +99,28 @@ def test_across_entities(rng, participation, dependency, verdict):
     result = infer_direction(data, "x", "y")
     assert result.verdict == verdict
     assert ("one-to-one" in result.note) == (verdict == "undecided")
+
+
+@pytest.mark.parametrize("scenario", ["x_causes_y", "confounded"])
+@pytest.mark.parametrize("gappy", "xy")
+def test_gaps_do_not_change_the_verdict(rng, scenario, gappy):
+    skeleton, found = graphs.small_world(rng, nodes=1500, degree=6), []
+    for _ in range(6):
+        data = pairs.direction(skeleton, rng, scenario=scenario, sar=0.7, noise=0.5)
+        columns = {name: data.values(name) for name in "xy"}
+        columns[gappy][rng.random(1500) < 0.3] = np.nan
+        found.append(infer_direction(Dataset.from_arrays(skeleton, {"person": columns}), "x", "y").verdict)
+    assert found.count(scenario) >= 5
+
+
+def test_the_noise_s_shape_is_worth_about_its_negentropy_or_its_logistic_likelihood(rng):
+    assert noise.negentropy(rng.normal(size=5000)) < 1e-3
+    assert noise.negentropy(rng.gamma(4, size=50_000)) == pytest.approx(
+        stats.norm(scale=2).entropy() - stats.gamma(4).entropy(), rel=0.4
+    )
+    x = rng.normal(size=20_000)
+    chances = stats.logistic.cdf(2 * x - 1)
+    won = (rng.random(len(x)) < chances) * 1.0
+    errors = won - np.polyval(np.polyfit(x, won, 1), x)
+    expected = stats.bernoulli.logpmf(won, chances).mean() + np.log(errors.std())
+    assert noise.binary_correction(won, errors) == pytest.approx(expected, abs=1e-3)

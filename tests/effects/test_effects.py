@@ -118,6 +118,15 @@ def test_intervals_cover_when_the_outcome_saturates(rng):
     assert np.mean(covered) >= 0.92
 
 
+@pytest.mark.parametrize(("size", "rate"), [(30, 0.2), (200, 0.05)])
+def test_a_rare_outcome_is_not_fitted_exactly(rng, size, rate):
+    people, ties = frames(size)
+    outcomes = (rng.permutation(size) < rate * size for _ in range(40))
+    rows = pd.DataFrame([effects(network(people.assign(y=one), ties)).rows[0] for one in outcomes])
+    assert np.mean((rows.ci_low < 0) & (rows.ci_high > 0)) >= 0.85
+    assert rows.std_error.min() > np.sqrt(rate / size) / 2
+
+
 def test_the_outcome_s_units_do_not_matter(rng):
     people, ties = frames(600)
     share = expit(3 * people.y - 3)
@@ -179,7 +188,9 @@ def test_horvitz_thompson_is_unbiased_in_an_uneven_design():
 @pytest.mark.parametrize("method", ["hajek", "adjusted_hajek", "gui"])
 def test_experiments_find_the_total_effect(rng, method):
     data = network_effects(graphs.small_world(rng, nodes=5000, rewiring=0.01), rng, design="cluster", peer=2)
-    row = effects(data, ["c1", "c2"], method=method, design={"probability": 0.5, "cluster": "cluster"}).table.iloc[-1]
+    result = effects(data, ["c1", "c2"], method=method, design={"probability": 0.5, "cluster": "cluster"})
+    row = result.table.iloc[-1]
+    assert abs(result.placebo.estimate.iloc[-1]) < 1
     assert row.ci_low - 0.1 < 3 < row.ci_high + 0.1 < row.ci_low + 1
 
 
@@ -218,6 +229,12 @@ def test_kinds_of_treatment_and_outcome(rng):
     assert ends(effects(data, levels=["control", "visit"]))[0] == pytest.approx(3, abs=0.15)
     with pytest.raises(InputError, match="levels"):
         effects(data)
+    with pytest.raises(InputError, match="must be 0 or 1"):
+        effects(data, levels=["control", "visit"], contrasts=[{"treated": 0.5, "control": 0}])
+    coded = people.assign(t=np.unique(arm, return_inverse=True)[1], y=data.values("y"))
+    assert "is read as a dose" in str(effects(network(coded, ties)))
+    declared = effects(network(coded.astype({"t": "category"}), ties), levels=[0, 2])
+    assert ends(declared)[0] == pytest.approx(3, abs=0.15)
     data = network(people.assign(t=dose, y=(dose - 2) ** 2 + 0.3 * rng.normal(size=3000)), ties)
     assert ends(effects(data, levels=[1, 2]))[0] == pytest.approx(-1, abs=0.1)
     assert not effects(data, levels=[1, 9]).table.supported[0]

@@ -47,7 +47,7 @@ def test_a_bad_study_names_its_key(tmp_path, content, cause):
     ("text", "cause"),
     [
         ("", "keys and values"),
-        ("seed: 1\nseed: 2", "line 2: found duplicate"),
+        ("seed: 1\nseed: 2", "line 2: the key .seed. stands twice"),
         ("a: !!python/name:os.getcwd", "line 1"),
         ("a: &a [*a]", "limit"),
     ],
@@ -141,6 +141,17 @@ def test_init_finds_ids_links_and_wide_nominations(tmp_path):
         "pupils": 300,
         "friend": 600,
     }
+
+
+def test_init_passes_over_row_numbers_and_keeps_a_table_with_a_repeated_id(tmp_path):
+    people, ties = frames()
+    files = tmp_path / "people.csv", tmp_path / "ties.csv"
+    people.sample(frac=1, random_state=0, ignore_index=True).to_csv(files[0])
+    ties.to_csv(files[1])
+    data = relpipe.load_dataset(drafted(tmp_path, *files))
+    assert (data.skeleton.sizes, list(data.tables["people"])) == ({"people": 300, "ties": 600}, ["c", "t", "y"])
+    pd.concat([people, people[:1]]).to_csv(files[0], index=False)
+    assert "301 rows, 1 with a blank or repeated id" in draft(files, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["cai_insurance", "movielens_small", "stackexchange_travel"])

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.structure import errors
 from relpipe import Dataset, InputError, Model, Schema, learn_structure
 from relpipe.simulate import graphs, models, pairs
+from relpipe.simulate.fields import friends
 from relpipe.structure.completions import completions
 from relpipe.structure.open_edges import settle_open_edges
 from relpipe.structure.result import StructureResult
@@ -96,6 +97,17 @@ def test_auto_is_not_misled_by_a_smooth_cause_or_by_smooth_strangers(rng):
     )
     found = [learn_structure(pairs.dependence(skeleton, rng, autocorrelation=8)) for _ in range(5)]
     assert sum(len(result.rows) for result in found) <= 1
+
+
+@pytest.mark.parametrize("kind", ["binary", "skewed"])
+def test_a_cause_that_is_not_normal_is_not_taken_for_an_effect(rng, kind):
+    skeleton, path = friends(graphs.small_world(rng, nodes=4000, degree=6))
+    c, noise = rng.normal(size=(2, 4000))
+    t = (c + rng.logistic(size=4000) > 0) * 1.0 if kind == "binary" else 0.3 * c + rng.exponential(0.5, 4000)
+    y = 2 * t + 3 * skeleton.means(path, t) + c + noise
+    result = learn_structure(Dataset.from_arrays(skeleton, {"person": {"c": c, "t": t, "y": y}}), 2)
+    assert result.oriented == Model(result.schema, ["c -> y", "t -> y", "friend.t -> y"]).dependencies
+    assert len(result.unoriented) == 1
 
 
 def test_knowledge_and_stability(rng):

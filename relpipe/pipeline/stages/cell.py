@@ -13,6 +13,7 @@ from relpipe.data.audit import Entry
 from relpipe.data.dataset import Dataset
 from relpipe.data.skeleton import Skeleton, Ties
 from relpipe.data.table import Column
+from relpipe.errors import InputError
 from relpipe.relational.schema import Relationship
 
 Rows = list[dict[str, Any]]
@@ -31,7 +32,9 @@ class Cell:
 def call(ours: Callable[..., Any], method: Method, cell: Cell, options: Mapping[str, Any]) -> Any:
     """A user's function takes what ours takes, but for ``method``."""
     if callable(method):
-        return method(cell.data, **options, seed=cell.seed)
+        if (result := method(cell.data, **options, seed=cell.seed)) is None:
+            raise InputError("the method returned nothing")
+        return result
     return ours(cell.data, **options, method=method, seed=cell.seed)
 
 

@@ -13,7 +13,7 @@ from relpipe.data.variations import variations
 from relpipe.effects.estimate import METHODS as METHODS
 from relpipe.effects.estimate import EffectsResult, estimate_effects
 from relpipe.effects.learned import models_to_adjust_by
-from relpipe.errors import InputError
+from relpipe.errors import InputError, examples
 from relpipe.pipeline.stages.cell import Cell, Method, Rows, call
 from relpipe.structure.result import StructureResult
 
@@ -91,12 +91,12 @@ def _estimates(result: Any) -> Rows:
         return list(result.rows)
     table = getattr(result, "table", result)
     records = table.to_dict("records") if hasattr(table, "to_dict") else table
-    if isinstance(records, dict):
-        records = (
-            [records]
-            if "estimand" in records
-            else [{"estimand": name, "estimate": value} for name, value in records.items()]
-        )
+    if isinstance(records, dict) and "estimand" in records:
+        records = [records]
+    elif isinstance(records, dict):
+        if not records.keys() & {"individual", "peer", "total"}:
+            raise InputError(f"the method gave {examples(records)}, but none of 'individual', 'peer' and 'total'")
+        records = [{"estimand": name, "estimate": value} for name, value in records.items()]
     return [
         {"estimand": str(row["estimand"])}
         | {name: math.nan if name != "estimate" and row.get(name) is None else float(row[name]) for name in _NUMBERS}
