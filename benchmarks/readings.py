@@ -1,14 +1,29 @@
-"""The dissertation's Enron tables under readings that its text leaves open. Needs RELPIPE_DATA."""
+"""The dissertation's tables 5.2 to 5.5 under readings that its text leaves open. Needs RELPIPE_DATA."""
 
 import numpy as np
 
 import relpipe
 from benchmarks.common import enron
 from benchmarks.effects import QUESTION, truth_of
+from relpipe.simulate import graphs
 from relpipe.simulate.network_effects import OUTCOMES, network_effects
 
 RNG = np.random.default_rng(2027)
 SHARES = np.arange(11) / 10
+
+
+def grid_errors(outcome, method, draws, **options):
+    """The individual effect's errors, on settings drawn from the synthetic grid."""
+    errors = []
+    for at in range(draws):
+        if at % 7 < 4:
+            skeleton = graphs.small_world(RNG, nodes=1024, degree=10, rewiring=[0, 0.01, 0.1, 0.15][at % 7])
+        else:
+            skeleton = graphs.preferential_attachment(RNG, nodes=1024, edges=1, power=[0.1, 0.5, 1][at % 7 - 4])
+        sizes = {"individual": RNG.choice([0, 1, 5]), "peer": RNG.choice([0, 1, 5])}
+        data = network_effects(skeleton, RNG, outcome=outcome, contagion=RNG.choice([0, 1, 2, 10]), **sizes, **options)
+        errors.append(relpipe.estimate_effects(data, *QUESTION, method=method).rows[0]["estimate"] - truth_of(data)[0])
+    return np.abs(errors)
 
 
 def line_for_each_arm(outcome, scale):
@@ -38,6 +53,10 @@ def boosted_curve():
 
 
 if __name__ == "__main__":
+    for outcome in ("linear", "rbf", "sigmoid"):
+        found = {"gui": grid_errors(outcome, "gui", 350, design="cluster", confounding=0)}
+        found |= {f"boosted, confounding {at}": grid_errors(outcome, "boosted", 14, confounding=at) for at in (1, 3)}
+        print(outcome, *(f"{name}: {one.mean():.3f} ({one.std():.3f})" for name, one in found.items()), sep="; ")
     for outcome, scale in (("linear", 1), ("rbf", 1), ("sigmoid", 10)):
         print(f"individual effect, a line for each arm, {outcome}: {line_for_each_arm(outcome, scale):.3f}")
     print("boosted peer curve, sigmoid: {:.3f} from a share of 0, {:.3f} from one half".format(*boosted_curve()))

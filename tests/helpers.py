@@ -44,6 +44,13 @@ def network(people, ties, directed=False, **options):
     return relpipe.Dataset.from_network(people, ties, directed=directed, **options)
 
 
+def schools(rng, count, size):
+    """Each pupil's school, and the skeleton."""
+    school = np.repeat(np.arange(count), 1 + rng.poisson(size - 1, count))
+    link = {"table": {"id": range(len(school)), "at": school}, "between": {"id": "pupil", "at": "school"}}
+    return school, relpipe.Dataset.from_tables({"pupil": {}, "school": {}}, {"attends": link}).skeleton
+
+
 def write_study(folder, name="study", **content):
     """JSON is YAML. With no `simulate`, the study reads a small network that is written beside it."""
     if "simulate" not in content and "data" not in content:

@@ -65,6 +65,7 @@ class RowGraph:
         shared = [matrix[:, np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1] for matrix in memberships]
         self.memberships = [matrix for matrix in shared if matrix.nnz]
         self.degrees = np.zeros(size) if ties is None else ties @ np.ones(size)
+        self._counts = [self.degrees, *(matrix.sum(axis=1) for matrix in memberships)]
         # Each kind of parent weighs as much as the ties do, however many parents a row has.
         weight = max(self.degrees.mean(), 1e-300) if self.degrees.any() else 1.0
         steps = [_scale_rows(matrix, weight * _inverse(matrix.sum(axis=1))) for matrix in self.memberships]
@@ -199,6 +200,11 @@ class RowGraph:
         return sparse.vstack(found, format="csr") if found else sparse.csr_array((0, self.size))
 
     @cached_property
+    def set_sizes(self) -> np.ndarray:
+        """Each row's numbers of ties, parents and children, on which any sum over them depends."""
+        return _varying(self._counts, self.size)
+
+    @cached_property
     def positions(self) -> np.ndarray:
         """Summaries of each row's place in the graph, on which the spread of any smoothed variable depends."""
         columns = [np.log1p(matrix @ _inverse(matrix.sum(axis=0))) for matrix in self.memberships]
@@ -208,8 +214,12 @@ class RowGraph:
             nearby = self.walk(inverse)
             sizes = np.bincount(self.components)[self.components]
             columns += [np.sqrt(inverse), inverse, inverse**2, nearby, nearby * inverse, self.walk(nearby), sizes**-0.5]
-        varying = [column for column in columns if np.ptp(column) > 1e-9]
-        return np.array(varying).reshape(len(varying), self.size).T
+        return _varying(columns, self.size)
+
+
+def _varying(columns: list[np.ndarray], size: int) -> np.ndarray:
+    varying = [column for column in columns if np.ptp(column) > 1e-9]
+    return np.array(varying).reshape(len(varying), size).T
 
 
 def _members(labels: np.ndarray) -> sparse.csr_array:

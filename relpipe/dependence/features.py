@@ -9,6 +9,7 @@ from scipy import special
 
 from relpipe.data.dataset import Dataset
 from relpipe.data.numerics import bumps, few_levels, is_constant, normal_scores, principal_axes, quantile_ranks, tame
+from relpipe.data.row_graph import row_graph
 from relpipe.errors import InputError
 from relpipe.relational.paths import Variable
 
@@ -90,9 +91,21 @@ class Features:
         return self._fill(normal_scores(self.means[self.present, 0])[:, None], 0)
 
     @cached_property
+    def independent_rows(self) -> int:
+        """How many values there are to fit a curve to. A school's attribute has one for each school."""
+        islands = row_graph(self.skeleton, self.variable.path.base).islands
+        if islands is not None and (total := np.sum(self.linear**2)):
+            between = np.sum((islands @ self.linear) ** 2 / np.diff(islands.indptr)[:, None])
+            if between > 0.9 * total:
+                return min(islands.shape[0], int(self.present.sum()))
+        return int(self.present.sum())
+
+    @cached_property
     def conditions(self) -> np.ndarray:
         """Columns that span the functions of the variable."""
-        means, knots = self.means[self.present], int(np.clip(self.present.sum() ** (1 / 3), 3, 24))
+        means, knots = self.means[self.present], int(np.clip(self.independent_rows ** (1 / 3), 3, 24))
+        if not self.is_category and (levels := few_levels(means[:, 0], 8)) is not None:
+            knots = max(knots, min(len(levels), int(self.present.sum() ** (1 / 3))))
         columns = [self._fill(means if self.is_category or not len(means) else spline(means[:, 0], knots), 0)]
         if not self.is_set and self.present.all():
             return columns[0]

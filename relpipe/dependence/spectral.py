@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from relpipe.data.numerics import (
     bumps,
@@ -35,7 +35,8 @@ def spectral_test(
     graph = row_graph(x.skeleton, x.variable.path.base)
     pick, count = slice(None) if rows.all() else rows, int(rows.sum())
     positions = np.hstack([*(one.sizes[pick] for one in (x, y, *given)), graph.positions[pick]])
-    features, split, by_position, rank = _residual_features(x, y, given, positions, pick, seed)
+    islands = None if graph.islands is None else graph.islands[:, rows]
+    features, split, by_position, rank, absorbed = _residual_features(x, y, given, positions, islands, pick, seed)
     del positions
     covariance = features.T @ features / count
     (weights_x, axes_x), (weights_y, axes_y) = (
@@ -49,6 +50,9 @@ def spectral_test(
     null = product_covariance(graph, features, len(weights_x), rows, entangled=True)
     unseen = _UNSEEN_POSITION * (axes_x.T @ by_position @ axes_y).ravel()
     null = (null - np.outer(products, products) / (2 * count)) * count / (count - rank)
+    if absorbed:  # what the islands share loses as many degrees of freedom, but out of far fewer
+        shared = 1 - count / np.maximum(np.diag(null), count)
+        null *= np.outer(*[np.sqrt(1 + shared * absorbed / max(1 - absorbed, 0.1))] * 2)
     null += np.outer(unseen, unseen)
     # Each product is set against its own spread, so that one smooth feature cannot drown the others.
     spread = np.maximum(np.diag(null), 0.25 * count)
@@ -59,17 +63,25 @@ def spectral_test(
 
 
 def _residual_features(
-    x: Features, y: Features, given: list[Features], positions: np.ndarray, pick: Rows, seed: int
-) -> tuple[np.ndarray, int, np.ndarray, int]:
+    x: Features,
+    y: Features,
+    given: list[Features],
+    positions: np.ndarray,
+    islands: sparse.csr_array | None,
+    pick: Rows,
+    seed: int,
+) -> tuple[np.ndarray, int, np.ndarray, int, float]:
     """Both sides' features less their regression on the conditions and the rows' positions.
 
-    Also the number of x's features, the part of the cross-product that position explains, and the regression's rank.
+    Also the number of x's features, the part of the cross-product that position explains, the regression's rank, and
+    the share of the islands' means that it could fit by chance.
     """
     count = len(positions)
     basis, places = [np.ones((count, 1))], [positions]
     if given:
-        basis += _basis(given, pick, seed)
-        (first, second), curves = _conditional_features(x, y, basis, pick)
+        values = min(count, max(one.independent_rows for one in given))
+        basis += _basis(given, pick, values, seed)
+        (first, second), curves = _conditional_features(x, y, basis, pick, values)
         basis += curves
         places += [(standardise(positions[:, :1]) * curve).astype(np.float32) for curve in curves if positions.size]
     else:
@@ -83,11 +95,16 @@ def _residual_features(
     coefficients = np.zeros((gram.shape[1] - width, width))
     coefficients[: len(gram)] = whiten @ explained
     by_position = (explained.T @ explained - by_conditions.T @ by_conditions)[:split, split:]
-    return subtract_fit(features, [*basis, *places], coefficients), split, by_position, whiten.shape[1]
+    absorbed = 0.0
+    if islands is not None:
+        sizes = np.diff(islands.indptr)
+        sums = np.hstack([islands @ block for block in (*basis, *places)])[sizes > 0, : len(whiten)] @ whiten
+        absorbed = np.sum(sums**2 / sizes[sizes > 0, None]) / len(sums)
+    return subtract_fit(features, [*basis, *places], coefficients), split, by_position, whiten.shape[1], absorbed
 
 
 def _conditional_features(
-    x: Features, y: Features, basis: list[np.ndarray], pick: Rows
+    x: Features, y: Features, basis: list[np.ndarray], pick: Rows, values: int
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Features of each side's residual, and curves in each side's fit.
 
@@ -96,7 +113,7 @@ def _conditional_features(
     """
     targets = np.column_stack([column[pick, 0] for one in (x, y) for column in (one.linear, one.scores)])
     residuals, count = residualise(targets, *basis)[0], len(targets)
-    knots = min((count // _ROWS_PER_COLUMN - sum(block.shape[1] for block in basis)) // 2, int(count**0.25) + 2, 10)
+    knots = min((values // _ROWS_PER_COLUMN - sum(block.shape[1] for block in basis)) // 2, int(values**0.25) + 2, 10)
     features, curves = [], []
     for one, start in ((x, 0), (y, 2)):
         best = start + np.argmin(np.mean(np.square(standardise(residuals[:, start : start + 2]) ** 2), axis=0))
@@ -112,15 +129,15 @@ def _conditional_features(
     return features, curves
 
 
-def _basis(given: list[Features], pick: Rows, seed: int) -> list[np.ndarray]:
+def _basis(given: list[Features], pick: Rows, values: int, seed: int) -> list[np.ndarray]:
     """A basis for the functions of the conditions: additive splines, and Gaussian bumps for their interactions."""
     linear = np.hstack([one.linear[pick] for one in given])
     count = len(linear)
-    room = count // _ROWS_PER_COLUMN - 1
+    room = values // _ROWS_PER_COLUMN - 1
     basis = [one.conditions[pick] for one in given]
     if sum(block.shape[1] for block in basis) > room:
         basis = [np.hstack([linear, linear**2])[:, : max(room, min(linear.shape[1], count - 4))]]
-    spare = min(room - sum(block.shape[1] for block in basis), int(count**0.5), 60)
+    spare = min(room - sum(block.shape[1] for block in basis), int(values**0.5), 60)
     if linear.shape[1] > 1 and spare > 0:
         centres = linear[np.random.default_rng(seed).choice(count, spare, replace=False)]
         surface = np.empty((count, spare), dtype=np.float32)

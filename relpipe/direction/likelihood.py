@@ -29,6 +29,11 @@ def near_normal(values: np.ndarray) -> np.ndarray:
     return result
 
 
+def is_distorted(scored: np.ndarray, values: np.ndarray) -> bool:
+    """Whether ``near_normal`` drew in the tails."""
+    return bool(np.nanmean(scored * (values - np.nanmean(values))) < 0.99 * np.nanstd(values))
+
+
 def _identified(points: np.ndarray, weights: np.ndarray, orders: int, size: int) -> int:
     """The highest order at which a power of W is new. Among siblings, for one, W squared is W."""
     lengths = np.abs(np.diag(np.linalg.qr(np.sqrt(weights)[:, None] * points[:, None] ** np.arange(orders + 1), "r")))
@@ -52,7 +57,7 @@ class Regressions:
         self.weights: np.ndarray = weights
         self.count, self.orders = int(rows.sum()), _identified(points, self.weights, orders, graph.size)
         self.price = np.log(self.count) / 2  # of one coefficient, as in BIC
-        positions = standardise(graph.positions[:, : self.count // 30])
+        positions = standardise(np.hstack([graph.set_sizes, graph.positions])[:, : self.count // 30])
         self.fixed = 2 + positions.shape[1]
         ends = np.cumsum([self.fixed, *(columns.shape[1] for columns in terms.values())])
         self.places = {name: range(start, end) for name, start, end in zip(terms, ends, ends[1:])}
@@ -86,6 +91,10 @@ class Regressions:
             return best.score + self.count * binary_correction(self.sample[0, 0], errors)
         noise = best.lag @ (best.residual @ self.sample[: len(best.lag), chosen])
         return best.score + self.count * (negentropy(noise) if self.is_continuous else 0)
+
+    def is_autocorrelated(self, names: Iterable[Hashable]) -> bool:
+        """Whether linked rows' errors are alike."""
+        return bool(max(self._by_order(self._columns(names)), key=lambda fit: fit.score).lag[1:].sum() < 0)
 
     def shortfall(self) -> float:
         """What the last two orders still added, with no term. Higher ones would add about as much again."""

@@ -16,7 +16,7 @@ from relpipe.data.row_graph import row_graph
 from relpipe.data.table import Column
 from relpipe.dependence.features import FeatureCache, Features, spline
 from relpipe.dependence.test import run_test
-from relpipe.direction.likelihood import Regressions, near_normal
+from relpipe.direction.likelihood import Regressions, is_distorted, near_normal
 from relpipe.direction.pair import CONFOUNDED, INDEPENDENT, UNDECIDED, X_CAUSES_Y, Y_CAUSES_X, Finding, Pair
 from relpipe.relational.paths import Attribute, Dependency, Path
 
@@ -27,7 +27,7 @@ _MARGIN = (
 )
 _RELATIVE_MARGIN = 0.03  # and its share of the whole gain, since on many rows any small misfit is significant
 _SURE_GAIN = 10.0
-_LINKS = [["mean"], ["mean", "square"], ["mean", "square", "curve"], ["mean", "members"]]
+_LINKS = [["mean"], ["mean", "square"], ["mean", "square", "curve"], ["mean", "members"], ["total"]]
 
 
 class Gains(NamedTuple):
@@ -39,6 +39,7 @@ class Gains(NamedTuple):
     doubt: float  # how far a poor fit of the effect alone may have inflated these
     distorted: bool  # whether the cause's tails were drawn in
     dependency: Dependency
+    alike: tuple[bool, bool]  # whether the effect is autocorrelated: alone, and given the cause
 
 
 def weigh(pair: Pair, seed: int) -> Finding:
@@ -72,10 +73,20 @@ def weigh(pair: Pair, seed: int) -> Finding:
     lead = best.direct - max(other.direct, 0)
     # Where a shared cause fits nearly as well, both directions are misspecified and a small lead means nothing.
     # Drawing in heavy tails distorts the link, and can favour either direction a little.
-    needed = (0.25 if shared > best.direct - 1.5 else 0.1 if best.distorted or other.distorted else 0.003) * best.direct
+    misspecified = shared > best.direct - 1.5 or _siblings_share_more(pair, best, other)
+    needed = (0.25 if misspecified else 0.1 if best.distorted or other.distorted else 0.003) * best.direct
     if lead < max(_MARGIN, needed, best.doubt - other.doubt):
         return Finding(UNDECIDED, lead, pvalue, "They are dependent, but no explanation fits clearly better.")
     return Finding(X_CAUSES_Y if best is forward else Y_CAUSES_X, lead, pvalue, dependency=best.dependency)
+
+
+def _siblings_share_more(pair: Pair, best: Gains, other: Gains) -> bool:
+    """Between parents and children, the direction shows only in whether siblings are alike.
+
+    If they are so beyond what the better direction explains, the two fit alike but for details.
+    """
+    child = pair.data.schema.child_of(best.dependency)
+    return bool(child) and (other.alike[0] if child == best.dependency.cause.attribute else best.alike[1])
 
 
 def _adjusted(pair: Pair, attribute: Attribute) -> np.ndarray:
@@ -121,11 +132,12 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
         "square": scaled**2,
         "curve": bumps(scaled, 4, reach=2),
         "members": skeleton.means(path, cause**2 - 1, 0),
+        "total": standardise(mean * skeleton.counts(path)),
         "further": graph.walk(mean),
     }
     links = _LINKS
     raw = values[dependency.attributes[0]]
-    if np.nanmean(cause * (raw - np.nanmean(raw))) < 0.99 * np.nanstd(raw):  # the tails were drawn in
+    if is_distorted(cause, raw):
         terms["raw"], links = tame(skeleton.means(path, raw - np.nanmean(raw), 0)), [*_LINKS, ["raw"]]
     if path.terminal == path.base:
         terms |= {"own": np.nan_to_num(cause), "sharing": _sharing_a_peer(pair, path, np.nan_to_num(cause))}
@@ -151,6 +163,7 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
         fits.shortfall(),
         "raw" in terms,
         dependency,
+        (fits.is_autocorrelated([]), fits.is_autocorrelated(link)),
     )
 
 

@@ -42,6 +42,8 @@ class Regression:
     """The fixed effect with the most levels is absorbed, and the others become dummies after the blocks.
 
     With ``weights``, whose mean should be near 1, each row is scaled by the root of its weight: its residual too.
+    ``pooling`` takes the place of fixed effects: it gives each row's group and the relative variance of a random
+    effect, and then only a part of each group's mean is taken away.
     """
 
     active: np.ndarray  # the columns that have not been shrunk away
@@ -55,18 +57,14 @@ class Regression:
         outcome: np.ndarray,
         fixed_effects: Sequence[np.ndarray],
         weights: np.ndarray | None = None,
+        pooling: tuple[np.ndarray, float] | None = None,
     ) -> None:
         count = len(outcome)
         largest, *others = sorted(fixed_effects, key=np.max, reverse=True) or [np.zeros(count, dtype=int)]
         blocks = [*blocks, *(Block(columns, shrunk=False) for columns in dummies(others))]
-        self.columns, self.groups = [*(block.columns for block in blocks), outcome[:, None]], largest
+        self.columns = [*(block.columns for block in blocks), outcome[:, None]]
         self.roots = None if weights is None else np.sqrt(weights)
-        self.shares = (1 if weights is None else weights) / np.bincount(largest, weights)[largest]
-        if largest.any():
-            indicator = sparse.csr_array((self.shares, (largest, np.arange(count))))
-            self.means = np.hstack([indicator @ one for one in self.columns])
-        else:
-            self.means = weighted_sum(self.shares, self.columns)[None]
+        self._find_means(largest, np.ones(count) if weights is None else weights, pooling)
         self._kept: list[np.ndarray] = []
         if count * self.means.shape[1] <= _KEPT_CELLS:
             self._kept = list(self._centred())
@@ -76,6 +74,23 @@ class Regression:
         self.free = np.array([not block.shrunk for block in blocks])[self.owner]
         informative = count if weights is None else np.minimum(2 * weights, 1).sum()  # the others say little of noise
         self._tune(blocks, products[-1, -1], informative - largest.max() - 1)
+
+    def _find_means(self, groups: np.ndarray, weights: np.ndarray, pooling: tuple[np.ndarray, float] | None) -> None:
+        """``means`` are taken from each group's rows. ``level`` is each row's influence on its intercept."""
+        self.groups = pooling[0] if pooling else groups
+        totals = np.bincount(self.groups, weights)
+        left = 1 / np.sqrt(1 + pooling[1] * totals) if pooling else np.ones(len(totals))
+        constant = np.sqrt(weights) * left[self.groups]
+        self.level = constant / np.bincount(groups, constant**2)[groups]
+        self.shares = self.level * constant
+        if self.groups.any():
+            indicator = sparse.csr_array((weights / totals[self.groups], (self.groups, np.arange(len(groups)))))
+            self.means = np.hstack([indicator @ one for one in self.columns])
+        else:
+            self.means = weighted_sum(self.shares, self.columns)[None]
+        self.centre = np.average(self.means, axis=0, weights=totals * left**2)
+        if pooling:
+            self.means += left[:, None] * (self.centre - self.means)
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -106,7 +121,7 @@ class Regression:
     @property
     def intercept(self) -> float:
         """What ``parts`` leaves out, if there are no fixed effects."""
-        return float(self.means[0] @ np.append(-self.coefficients, 1))
+        return float(self.centre @ np.append(-self.coefficients, 1))
 
     def _tune(self, blocks: Sequence[Block], total: float, rows: int) -> None:
         """MacKay's updates. A block that is shrunk to nothing leaves the system, which makes later rounds cheap."""

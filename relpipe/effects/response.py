@@ -77,11 +77,11 @@ class Response:
             means = expit(rest + self._index(terms, modifiers, fit.coefficients))
             slopes = means * (1 - means) * even
             gradient = np.append(self._sum(terms, modifiers, slopes), weighted_sum(slopes, basis) if basis else [])
-            return scale.span * np.array([means.mean(), slopes.sum(), *(gradient - slopes.sum() * fit.means[0, :-1])])
+            return scale.span * np.array([means.mean(), slopes.sum(), *(gradient - slopes.sum() * fit.centre[:-1])])
 
         found = self.problem.differences(mean_and_gradient)
         linear, influence, shrinkage = fit.contrast(found[:, 2:])
-        influence += np.outer(fit.shares / fit.roots, found[:, 1])
+        influence += np.outer(fit.level, found[:, 1])
         return np.where(np.isnan(linear), np.nan, found[:, 0]), influence, shrinkage
 
 

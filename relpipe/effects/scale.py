@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
+from relpipe.effects.pooling import Pooling
 from relpipe.effects.problem import Problem
 from relpipe.effects.regression import Block, Regression
 
@@ -23,14 +24,15 @@ _LEAST_WEIGHT = 0.01  # of the mean weight; without it one surprise at the end o
 class OwnScale:
     """Least squares. After a fit, ``working`` is the outcome on this scale, and ``weights`` are its precisions."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.working = problem, problem.outcome
+    def __init__(self, problem: Problem, pooling: Pooling | None = None) -> None:
+        self.problem, self.pooling, self.working = problem, pooling, problem.outcome
         self.weights: np.ndarray | None = None
 
     def fit(self, blocks: Sequence[Block], rows: slice = slice(None)) -> Regression:
         groups = [np.unique(one[rows], return_inverse=True)[1] for one in self.problem.fixed_effects]
         blocks = [one._replace(columns=one.columns[rows]) for one in blocks]
-        return Regression(blocks, self.working[rows], groups, None if self.weights is None else self.weights[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return Regression(blocks, self.working[rows], groups, weights, self.pooling and self.pooling.take(rows))
 
     def held_out_errors(self, fit: Regression, rows: slice) -> np.ndarray:
         """The error in each unit's outcome had it been left out."""
@@ -45,8 +47,8 @@ class LogOdds(OwnScale):
 
     weights: np.ndarray
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, pooling: Pooling | None = None) -> None:
+        super().__init__(problem, pooling)
         self.span = np.ptp(problem.outcome)
         self.shares = (problem.outcome - problem.outcome.min()) / self.span
         self.index = logit((self.shares + self.shares.mean()) / 2)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
+from relpipe.effects.members import member_blocks
+from relpipe.effects.pooling import natural_groups, pooling
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Contrasts, Regression
 from relpipe.effects.response import Response
@@ -36,7 +38,10 @@ class Fit(NamedTuple):
 def smooth(problem: Problem, seed: int) -> Estimates:
     """Fit on the outcome's own scale. If it saturates, and its log-odds predict it better, average the two scales."""
     fitter = Fitter(problem)
-    first = fitter.fit(OwnScale(problem), fitter.basis)
+    scale = OwnScale(problem)
+    if (groups := natural_groups(problem)) is not None:
+        scale.pooling = pooling(groups, scale.fit(fitter.lines).residual)
+    first = fitter.fit(scale, fitter.basis)
     second = _on_log_odds(fitter, first) if crowds_an_end(problem) else None
     own = with_errors(problem, *fitter.finish(first))
     if second is None:
@@ -47,8 +52,8 @@ def smooth(problem: Problem, seed: int) -> Estimates:
 
 def _on_log_odds(fitter: Fitter, first: Fit) -> Fit | None:
     """The same fit on the log-odds, if that predicts held-out units better."""
-    scale = LogOdds(fitter.problem)
-    scale.fit([fitter.own[0], *fitter.basis[:1]], fitter.some)  # most steps are taken on the few linear terms
+    scale = LogOdds(fitter.problem, first.scale.pooling)
+    scale.fit(fitter.lines, fitter.some)  # most steps are taken on the few linear terms
     second = fitter.fit(scale, fitter.basis)
     own, odds = (one.scale.held_out_errors(one.regression, fitter.some) for one in (first, second))
     predicts_better = odds @ odds < own @ own and np.abs(odds).sum() < np.abs(own).sum()
@@ -74,7 +79,8 @@ class Fitter:
             chosen = covariates[:, _most_relevant(covariates, problem.treatments(problem.observed), problem.outcome)]
             self.leading = tame(chosen)
             plain = Block(covariates, shrunk=covariates.shape[1] > len(covariates) / 5)
-            self.basis = [plain, *_expansion(chosen, self.leading)]
+            self.basis = [plain, *_expansion(chosen, self.leading), *member_blocks(problem)]
+        self.lines = self.own[:1] + self.basis[:1]
 
     def fit(self, scale: OwnScale, basis: list[Block]) -> Fit:
         found, own = scale.fit(self.own + basis, self.some), len(self.own)

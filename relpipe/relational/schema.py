@@ -144,6 +144,11 @@ class Schema:
         }
         return sorted(found, key=lambda dependency: (dependency.cause.path.hops, dependency))
 
+    def child_of(self, dependency: Dependency) -> Attribute | None:
+        """The attribute on the many side of a one-to-many dependency."""
+        down, up = self.is_many(dependency.cause.path), self.is_many(dependency.cause.path.reverse())
+        return None if down == up else dependency.attributes[up]
+
     def only_path(self, base: str, terminal: str, advice: str) -> Path:
         """The shortest path between two items that follows ties forward. If there are several, the user must choose."""
         paths = [path for path in self.paths(base, 4) if path.hops and path.terminal == terminal]

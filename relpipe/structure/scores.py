@@ -9,21 +9,35 @@ import numpy as np
 from relpipe.data.numerics import bumps, standardise
 from relpipe.data.row_graph import row_graph
 from relpipe.dependence.features import FeatureCache, Features
-from relpipe.direction.likelihood import Regressions, near_normal
+from relpipe.direction.likelihood import Regressions, is_distorted, near_normal
 from relpipe.relational.paths import Attribute, Variable
 
 _ORDERS = 2
 _WIDTH = 6  # columns of a cause: its mean, and at most five more
-Term = tuple[int, int]  # a cause, and its shape: 0 a line, 1 a curve in the mean, 2 the mean of a curve
+Term = tuple[
+    int, int
+]  # a cause, and its shape: 0 a line, 1 a curve in the mean, then the raw mean or the mean of a curve
+
+
+def _columns(own: Features) -> np.ndarray:
+    """The values or, for a category, its leading uncorrelated contrasts."""
+    return own.tested[:, : _WIDTH - 2] if own.is_category else own.means
 
 
 def _shapes(cause: Features) -> list[np.ndarray]:
     """What each shape adds to the line."""
     line, absent = cause.linear[:, :1], ~cause.present[:, None]
+    if cause.is_category:
+        contrasts = np.nan_to_num(_columns(cause))
+        return [contrasts[:, :1], np.hstack([contrasts[:, 1:], absent])]
     if cause.is_discrete:
         return [line, np.hstack([cause.conditions[:, : _WIDTH - 2], absent])]
-    shapes = [line, np.hstack([bumps(line[:, 0], 4, reach=1.8), absent])]
-    return [*shapes, np.hstack([np.nan_to_num(cause.embedding), cause.total])] if cause.is_set else shapes
+    others, scored = [], near_normal(cause.raw[:, 0])
+    if is_distorted(scored, cause.raw[:, 0]):  # as an effect it is scored on this scale, so as a cause it starts there
+        others, line = [line], standardise(cause.skeleton.means(cause.variable.path, scored[:, None], 0))
+    if cause.is_set:
+        others.append(np.hstack([np.nan_to_num(cause.embedding), cause.total]))
+    return [line, np.hstack([bumps(line[:, 0], 4, reach=1.8), absent]), *others]
 
 
 class Explanation:
@@ -38,7 +52,8 @@ class Explanation:
         rows: np.ndarray | bool = True,
     ) -> None:
         own = features[effect]
-        target = near_normal(np.where(rows, own.tested[:, 0] if own.is_category else own.means[:, 0], np.nan))
+        # A category is a cause through all its values, so it must be an effect through them too.
+        targets = [near_normal(np.where(rows, one, np.nan)) for one in _columns(own).T]
         self.causes, self.most = list(causes), most
         self.sources = [cause.attribute for cause in causes]
         terms = {
@@ -47,12 +62,14 @@ class Explanation:
             for shape, one in enumerate(_shapes(features[cause]))
         }
         self.terms = list(terms)
-        self.fits = Regressions(row_graph(own.skeleton, effect.path.base), target, terms, _ORDERS)  # type: ignore[arg-type]
+        graph = row_graph(own.skeleton, effect.path.base)
+        self.fits = [Regressions(graph, target, terms, _ORDERS) for target in targets]  # type: ignore[arg-type]
+        self.is_lumpy = not self.fits[0].is_continuous and not self.fits[0].is_binary
         # Choosing among many causes needs more than the price of the coefficients.
         self.entry = np.log(len(causes) + 1) + 1
         self.places = np.full((len(terms), _WIDTH), -1)
         for row, term in enumerate(terms):
-            places = [place for name in self._names([term]) for place in self.fits.places[name]]
+            places = [place for name in self._names([term]) for place in self.fits[0].places[name]]
             self.places[row, : len(places)] = places
         self._ranked: dict[frozenset[Term], list[Term]] = {}
         self._pruned: dict[frozenset[Term], tuple[float, frozenset[Term]]] = {}
@@ -72,32 +89,38 @@ class Explanation:
     def parents(self, earlier: set[Attribute]) -> list[Variable]:
         return sorted({self.causes[at] for at, _ in self.best(earlier)[1]})
 
+    def is_autocorrelated(self, earlier: set[Attribute]) -> bool:
+        return self.fits[0].is_autocorrelated(self._names(self.best(earlier)[1]))
+
     def _names(self, terms: Sequence[Term] | frozenset[Term]) -> list[Term]:
         return sorted({name for term in terms for name in ((term[0], 0), term)})
 
     def _rank(self, chosen: frozenset[Term]) -> list[Term]:
         """The terms that would raise the score with independent errors, best first; all are tried in one solve."""
         if chosen not in self._ranked:
-            fits, have = self.fits, {at for at, _ in chosen}
-            gram = np.pad(fits.grams[0, 0], (0, 1))
-            held = [*range(1, fits.fixed), *(place for name in self._names(chosen) for place in fits.places[name])]
-            weights = np.linalg.solve(gram[np.ix_(held, held)] + 1e-9 * np.eye(len(held)), gram[held])
-            columns = gram[held][:, self.places].transpose(1, 2, 0) @ weights[:, self.places].transpose(1, 0, 2)
-            blocks = gram[self.places[:, :, None], self.places[:, None]] - columns + 1e-7 * np.eye(_WIDTH)
-            left = gram[0] - gram[0, held] @ weights
-            cross = left[self.places]
-            share = np.sum(cross * np.linalg.solve(blocks, cross[..., None])[..., 0], axis=1) / max(left[0], 1e-9)
+            have = {at for at, _ in chosen}
             is_new = np.array([at not in have for at, _ in self.terms], dtype=bool)
-            price = fits.price * (np.sum(self.places >= 0, axis=1) - ~is_new) + self.entry * is_new
-            gains = -fits.count / 2 * np.log(np.clip(1 - share, 1e-12, 1)) - price
+            gains = sum((self._gains(fits, chosen, is_new) for fits in self.fits), -self.entry * is_new)
             fits_in = ~is_new | (len(have) <= self.most)
             useful = [at for at in np.argsort(-gains, kind="stable") if gains[at] > 0 and fits_in[at]]
             self._ranked[chosen] = [self.terms[at] for at in useful if self.terms[at] not in chosen]
         return self._ranked[chosen]
 
+    def _gains(self, fits: Regressions, chosen: frozenset[Term], is_new: np.ndarray) -> np.ndarray:
+        gram = np.pad(fits.grams[0, 0], (0, 1))
+        held = [*range(1, fits.fixed), *(place for name in self._names(chosen) for place in fits.places[name])]
+        weights = np.linalg.solve(gram[np.ix_(held, held)] + 1e-9 * np.eye(len(held)), gram[held])
+        columns = gram[held][:, self.places].transpose(1, 2, 0) @ weights[:, self.places].transpose(1, 0, 2)
+        blocks = gram[self.places[:, :, None], self.places[:, None]] - columns + 1e-7 * np.eye(_WIDTH)
+        left = gram[0] - gram[0, held] @ weights
+        cross = left[self.places]
+        share = np.sum(cross * np.linalg.solve(blocks, cross[..., None])[..., 0], axis=1) / max(left[0], 1e-9)
+        price = fits.price * (np.sum(self.places >= 0, axis=1) - ~is_new)
+        return -fits.count / 2 * np.log(np.clip(1 - share, 1e-12, 1)) - price
+
     def _score(self, chosen: frozenset[Term]) -> float:
         if chosen not in self._scores:
-            self._scores[chosen] = self.fits.shaped_score(self._names(chosen)) - self.entry * len(
+            self._scores[chosen] = sum(fits.shaped_score(self._names(chosen)) for fits in self.fits) - self.entry * len(
                 {at for at, _ in chosen}
             )
         return self._scores[chosen]

@@ -13,7 +13,7 @@ from relpipe.dependence.variance import product_covariance
 from relpipe.errors import LimitError
 from relpipe.simulate import graphs, pairs
 from relpipe.simulate.fields import field, friends
-from tests.helpers import frames, network
+from tests.helpers import frames, network, schools
 
 
 def gaussian(points):
@@ -143,6 +143,19 @@ def test_auto_keeps_its_level_and_has_power_in_classes(rng, by_ties):
 
     assert 0.005 <= rejections(lambda: draw(0), 300, "x", "y") <= 0.07
     assert rejections(lambda: draw(0.7), 40, "x", "y") > 0.6
+
+
+def test_auto_keeps_its_level_and_has_power_given_a_school_s_attribute(rng):
+    school, skeleton = schools(rng, 50, 15)
+
+    def draw(strength):
+        z, own, shared = rng.normal(size=(3, 50))
+        y = (z + strength * own + 0.5 * shared)[school] + rng.normal(size=len(school))
+        return Dataset.from_arrays(skeleton, {"pupil": {"y": y}, "school": {"x": z + own, "z": z}})
+
+    question = "pupil.attends.x", "y", ["pupil.attends.z"]
+    assert rejections(lambda: draw(0), 150, *question) <= 0.07
+    assert rejections(lambda: draw(1), 20, *question) >= 0.8
 
 
 @pytest.mark.parametrize("link", ["linear", "quadratic"])

@@ -15,8 +15,9 @@ from relpipe.effects.problem import Question, prepare
 from relpipe.effects.regression import Block, Regression
 from relpipe.effects.response import Response
 from relpipe.simulate import graphs
+from relpipe.simulate.fields import friends
 from relpipe.simulate.network_effects import network_effects
-from tests.helpers import frames, network
+from tests.helpers import frames, network, schools
 
 
 def effects(data, covariates=("c",), **options):
@@ -71,6 +72,38 @@ def test_penalties_maximise_the_marginal_likelihood(rng):
     np.testing.assert_allclose(
         fit.coefficients, np.linalg.solve(columns.T @ columns + fit.penalties[0] * np.eye(12), columns.T @ y)
     )
+
+
+def test_pooling_equals_generalised_least_squares(rng):
+    groups, weights = rng.integers(12, size=90), rng.uniform(0.5, 1.5, 90)
+    columns, y = rng.normal(size=(90, 3)), rng.normal(size=90)
+    fit = Regression([Block(columns, shrunk=False)], y, [], weights, (groups, 0.7))
+    design = np.column_stack([columns, np.ones(90)])
+    precision = np.linalg.inv(np.diag(1 / weights) + 0.7 * (groups[:, None] == groups))
+    expected = np.linalg.solve(design.T @ precision @ design, design.T @ precision @ y)
+    np.testing.assert_allclose([*fit.coefficients, fit.intercept], expected, rtol=1e-6)
+
+
+def test_intervals_cover_in_a_school_trial_with_a_school_s_covariate(rng):
+    (school, skeleton), covered = schools(rng, 50, 15), []
+    for _ in range(60):
+        c, t = rng.normal(size=50), rng.permutation(50) % 2
+        y = (t + c + 0.5 * rng.normal(size=50))[school] + rng.normal(size=len(school))
+        data = Dataset.from_arrays(skeleton, {"pupil": {"y": y}, "school": {"t": t, "c": c}})
+        row = effects(data, ["pupil.attends.c"]).rows[-1]
+        covered.append(row["ci_low"] < 1 < row["ci_high"])
+    assert np.mean(covered) >= 0.85
+
+
+def test_a_product_of_each_peer_s_covariates_is_adjusted_for(rng):
+    (skeleton, path), totals = friends(graphs.small_world(rng, nodes=1500, degree=6)), []
+    for _ in range(6):
+        c1, c2, noise = rng.normal(size=(3, 1500))
+        t = rng.random(1500) < expit(c1 * c2)
+        y = t + c1 * c2 + skeleton.means(path, t + 2 * c1 * c2) + noise
+        data = Dataset.from_arrays(skeleton, {"person": {"c1": c1, "c2": c2, "t": t, "y": y}})
+        totals.append(ends(effects(data, ["c1", "c2"]))[2])
+    assert np.mean(totals) == pytest.approx(2, abs=0.25)
 
 
 def test_the_log_odds_fit_equals_a_logistic_regression_and_its_delta_method(rng, monkeypatch):

@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 from benchmarks.structure import errors
-from relpipe import Dataset, InputError, Model, Schema, learn_structure
+from relpipe import Dataset, InputError, Model, Schema, infer_direction, learn_structure
+from relpipe.data.table import Column
 from relpipe.simulate import graphs, models, pairs
 from relpipe.simulate.fields import friends
 from relpipe.structure.completions import completions
 from relpipe.structure.open_edges import settle_open_edges
 from relpipe.structure.result import StructureResult
 from tests import twins
+from tests.helpers import schools
 
 
 def test_rcd_equals_or_betters_the_reference():
@@ -108,6 +110,43 @@ def test_a_cause_that_is_not_normal_is_not_taken_for_an_effect(rng, kind):
     result = learn_structure(Dataset.from_arrays(skeleton, {"person": {"c": c, "t": t, "y": y}}), 2)
     assert result.oriented == Model(result.schema, ["c -> y", "t -> y", "friend.t -> y"]).dependencies
     assert len(result.unoriented) == 1
+
+
+@pytest.mark.parametrize("kind", ["gaps", "category", "many zeros"])
+def test_an_awkward_mediator_adds_no_dependency(rng, kind):
+    for _ in range(3):
+        skeleton, path = friends(graphs.erdos_renyi(rng, nodes=2000, degree=5))
+        b, first, second = rng.normal(size=(3, 2000))
+        c = 1.4 * skeleton.means(path, b, 0) + first
+        c = (
+            np.maximum(c - 0.5, 0)
+            if kind == "many zeros"
+            else np.digitize(c, [-0.8, 0, 0.8])
+            if kind == "category"
+            else c
+        )
+        columns = {"b": b, "c": c, "e": 0.7 * c / c.std() + second}
+        if kind == "gaps":
+            c[rng.random(2000) < 0.15] = np.nan
+        data = Dataset.from_arrays(skeleton, {"person": columns})
+        if kind == "category":
+            data.tables["person"]["c"] = Column(np.array([2.0, 0, 3, 1])[c], "category", tuple("pqrs"))
+        result, truth = learn_structure(data, 2), Model(data.schema, ["friend.b -> c", "c -> e"])
+        assert (result.scores(truth)["skeleton_precision"], result.scores(truth)["oriented_precision"]) == (1, 1)
+        assert truth.dependencies[1] in result.oriented
+
+
+def test_a_total_over_children_is_found_and_siblings_who_share_noise_give_no_arrow(rng):
+    school, skeleton = schools(rng, 400, 5)
+    x = 3 + rng.normal(size=len(school))
+    y = np.bincount(school, x) + 2 * rng.normal(size=400)
+    data = Dataset.from_arrays(skeleton, {"pupil": {"x": x}, "school": {"y": y}})
+    assert [one.effect.name for one in learn_structure(data).oriented] == ["y"]
+    assert infer_direction(data, "x", "y").verdict == "x_causes_y"
+    x = x + rng.normal(size=400)[school]
+    y = np.bincount(school, x) / np.bincount(school) + rng.normal(size=400)
+    data = Dataset.from_arrays(skeleton, {"pupil": {"x": x}, "school": {"y": y}})
+    assert (len(learn_structure(data).unoriented), infer_direction(data, "x", "y").verdict) == (1, "undecided")
 
 
 def test_knowledge_and_stability(rng):

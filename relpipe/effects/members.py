@@ -1,0 +1,44 @@
+"""Means over each set of peers of curves and products of their own covariates.
+
+A peer's treatment may depend on its covariates in any way, and the moments of each covariate do not show that.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from relpipe.data.numerics import few_levels, normal_scores, standardise
+from relpipe.effects.problem import Problem
+from relpipe.effects.regression import Block
+
+_COLUMNS = 5
+_STEPS, _WIDTH = np.linspace(-2, 2, 14), 0.15  # soft steps in the normal scores follow thresholds and curves alike
+
+
+def member_blocks(problem: Problem) -> Iterator[Block]:
+    data = problem.data
+    paths = dict.fromkeys(one.path for one in problem.variables if data.schema.is_many(one.path))
+
+    for path in paths if problem.question.moments > 1 else ():
+        raw = [column for one in problem.variables if one.path == path for column in data.matrix(one).T]
+        raw = [column for column in raw if not np.isnan(column).all()]
+        if len(raw) > _COLUMNS:
+            links = [
+                standardise(data.skeleton.means(path, column, 0)[problem.rows]) @ problem.outcome for column in raw
+            ]
+            raw = [raw[at] for at in np.sort(np.argsort(-np.abs(links), kind="stable")[:_COLUMNS])]
+        scores = [_scores(column) for column in raw]
+        curves = [np.tanh((one - _STEPS[:, None]) / _WIDTH).T for one in scores if few_levels(one, 2) is None]
+        products = [first * second for first, second in combinations(scores, 2)]
+        for columns in curves + [np.array(products).T] * bool(products):
+            means = data.skeleton.means(path, columns - columns.mean(axis=0), 0)
+            yield Block(means.astype(np.float32)[problem.rows])
+
+
+def _scores(values: np.ndarray) -> np.ndarray:
+    known, scores = ~np.isnan(values), np.zeros(len(values))
+    scores[known] = standardise(normal_scores(values[known]))
+    return scores
