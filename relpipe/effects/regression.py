@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from relpipe.data.numerics import in_chunks, weighted_sum
+from relpipe.data.numerics import in_chunks
 from relpipe.errors import LimitError
 
 _FREE = 1e-10  # the ridge, for each row, on columns that are not shrunk: only enough to reveal collinearity
-_ROUNDS = 8
+_ROUNDS, _ROUNDS_IF_STARTED = 8, 3
 _MAX_DUMMY_CELLS = 100_000_000
 _KEPT_CELLS = 5_000_000  # a design up to this size is centred once and kept
 Contrasts = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -64,10 +64,10 @@ class Regression:
         blocks = [*blocks, *(Block(columns, shrunk=False) for columns in dummies(others))]
         self.columns = [*(block.columns for block in blocks), outcome[:, None]]
         self.roots = None if weights is None else np.sqrt(weights)
-        self._find_means(largest, np.ones(count) if weights is None else weights, pooling)
-        self._kept: list[np.ndarray] = []
-        if count * self.means.shape[1] <= _KEPT_CELLS:
-            self._kept = list(self._centred())
+        is_small = count * sum(one.shape[1] for one in self.columns) <= _KEPT_CELLS
+        chunks = list(in_chunks(self.columns)) if is_small else []
+        self._find_means(chunks, largest, np.ones(count) if weights is None else weights, pooling)
+        self._kept = [self._centre(*chunk) for chunk in chunks]
         products = np.asarray(sum(chunk.T @ chunk for chunk in self._centred()))
         self.gram, self.moment = products[:-1, :-1], products[:-1, -1]
         self.owner = np.repeat(np.arange(len(blocks)), [block.columns.shape[1] for block in blocks])
@@ -75,7 +75,13 @@ class Regression:
         informative = count if weights is None else np.minimum(2 * weights, 1).sum()  # the others say little of noise
         self._tune(blocks, products[-1, -1], informative - largest.max() - 1)
 
-    def _find_means(self, groups: np.ndarray, weights: np.ndarray, pooling: tuple[np.ndarray, float] | None) -> None:
+    def _find_means(
+        self,
+        chunks: list[tuple[slice, np.ndarray]],
+        groups: np.ndarray,
+        weights: np.ndarray,
+        pooling: tuple[np.ndarray, float] | None,
+    ) -> None:
         """``means`` are taken from each group's rows. ``level`` is each row's influence on its intercept."""
         self.groups = pooling[0] if pooling else groups
         totals = np.bincount(self.groups, weights)
@@ -87,7 +93,7 @@ class Regression:
             indicator = sparse.csr_array((weights / totals[self.groups], (self.groups, np.arange(len(groups)))))
             self.means = np.hstack([indicator @ one for one in self.columns])
         else:
-            self.means = weighted_sum(self.shares, self.columns)[None]
+            self.means = np.array([sum(self.shares[rows] @ chunk for rows, chunk in chunks or in_chunks(self.columns))])
         self.centre = np.average(self.means, axis=0, weights=totals * left**2)
         if pooling:
             self.means += left[:, None] * (self.centre - self.means)
@@ -96,16 +102,15 @@ class Regression:
     def residual(self) -> np.ndarray:
         return self._times(np.append(-self.coefficients, 1))
 
-    def _centred(self) -> Iterator[np.ndarray]:
+    def _centre(self, rows: slice, chunk: np.ndarray) -> np.ndarray:
+        chunk -= self.means[self.groups[rows]] if len(self.means) > 1 else self.means
+        if self.roots is not None:
+            chunk *= self.roots[rows, None]
+        return chunk
+
+    def _centred(self) -> Iterable[np.ndarray]:
         """The columns and the outcome, less their groups' means, some rows at a time."""
-        if self._kept:
-            yield from self._kept
-            return
-        for rows, chunk in in_chunks(self.columns):
-            chunk -= self.means[self.groups[rows]] if len(self.means) > 1 else self.means
-            if self.roots is not None:
-                chunk *= self.roots[rows, None]
-            yield chunk
+        return self._kept or (self._centre(*chunk) for chunk in in_chunks(self.columns))
 
     def _times(self, weights: np.ndarray) -> np.ndarray:
         return np.concatenate([chunk[:, : len(weights)] @ weights for chunk in self._centred()])
@@ -131,7 +136,8 @@ class Regression:
         floors = np.minimum(np.maximum([block.least for block in blocks], 1e-7 * weight + 1e-9), caps)
         starts = [block.start or own / 100 for block, own in zip(blocks, weight)]
         penalties = np.where(shrunk, np.clip(starts, floors, caps), _FREE * len(self.groups))
-        for turn in range(_ROUNDS if shrunk.any() else 1):
+        rounds = _ROUNDS_IF_STARTED if all(block.start for block in blocks) else _ROUNDS
+        for turn in range(rounds if shrunk.any() else 1):
             if turn:
                 used = np.bincount(self.owner[self.active], self.used, len(blocks))
                 size = np.bincount(self.owner, self.coefficients**2, len(blocks))
