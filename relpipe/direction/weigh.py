@@ -27,7 +27,7 @@ _MARGIN = (
 )
 _RELATIVE_MARGIN = 0.03  # and its share of the whole gain, since on many rows any small misfit is significant
 _SURE_GAIN = 10.0
-_LINKS = [["mean"], ["mean", "square"], ["mean", "square", "curve"], ["mean", "members"], ["total"]]
+_LINKS = [["mean"], ["mean", "square"], ["mean", "square", "curve"], ["mean", "members"]]
 
 
 class Gains(NamedTuple):
@@ -132,7 +132,6 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
         "square": scaled**2,
         "curve": bumps(scaled, 4, reach=2),
         "members": skeleton.means(path, cause**2 - 1, 0),
-        "total": standardise(mean * skeleton.counts(path)),
         "further": graph.walk(mean),
     }
     links = _LINKS
@@ -145,6 +144,8 @@ def _gains(pair: Pair, dependency: Dependency, values: dict[Attribute, np.ndarra
     else:
         terms["sharing"] = skeleton.means(path, row_graph(skeleton, path.terminal).walk(np.nan_to_num(cause)), 0)
         shared = [["sharing", "further", "mean"]]
+        # Within one network a sum is not offered: a few hubs would carry it, and find links between smooth strangers.
+        terms["total"], links = standardise(mean * skeleton.counts(path)), [*links, ["total"]]
     if np.isnan(cause).any():
         terms["gaps"] = _filled_in(pair, path, cause)
         links = [*links, ["gaps"], *([*link, "gaps"] for link in links)]
