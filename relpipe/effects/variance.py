@@ -11,6 +11,8 @@ from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Contrasts, Regression
 from relpipe.errors import InputError
 
+_ABSORBED = 5  # about how many smooth patterns a fit takes out of the residuals
+
 
 def with_errors(problem: Problem, fit: Regression, contrasts: Contrasts) -> Estimates:
     estimates, influence, shrinkage = contrasts
@@ -44,7 +46,10 @@ def network_variance(problem: Problem, influence: np.ndarray, residual: np.ndarr
     features = np.column_stack([unit @ axes, residual])
     covariance = product_covariance(graph, features, axes.shape[1], problem.rows, entangled=False)
     own = np.square(unit).T @ residual**2
-    variance = np.maximum(np.einsum("ij,jk,ik->i", axes, covariance, axes), 0.75 * own)
-    inflation = np.clip(variance / np.maximum(own, 1e-100), 1, 1e6)
+    excess = np.einsum("ij,jk,ik->i", axes, covariance, axes) - own
+    inflation = np.clip(1 + excess / np.maximum(own, 1e-100), 1, 1e6)
     freedom = 1 / np.maximum(np.sum(np.square(np.square(unit)), axis=0), 1 / len(unit)) / inflation**2
-    return variance * lengths**2, np.maximum(freedom, 8)
+    freedom = np.maximum(freedom, 8)
+    # Only half of a fall is believed. A rise is understated, as the fit takes up a part of what few regions share.
+    excess = np.where(excess < 0, np.maximum(excess, -0.25 * own) / 2, excess * (1 + _ABSORBED / freedom))
+    return (own + excess) * lengths**2, freedom
