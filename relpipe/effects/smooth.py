@@ -1,20 +1,22 @@
-"""The default estimator: penalised splines and interactions, with boosted trees for what those miss."""
+"""The default estimator: penalised splines and interactions, with thresholds and surfaces for what those miss."""
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
-from relpipe.effects.members import member_blocks
+from relpipe.effects.members import member_blocks, member_rules
 from relpipe.effects.pooling import natural_groups, pooling
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Contrasts, Regression
 from relpipe.effects.response import Response
 from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end
-from relpipe.effects.trees import steps, unexplained
+from relpipe.effects.thresholds import indicators
+from relpipe.effects.trees import threshold_rules, unexplained
 from relpipe.effects.variance import with_errors
 
 _EXPANDED = 10  # covariates that get splines and products
@@ -93,20 +95,30 @@ class Fitter:
         return Fit(scale, found, kept, sum(parts[:own], nothing), sum(parts[own:], nothing))
 
     def finish(self, first: Fit) -> tuple[Regression, Contrasts]:
-        """Fit again with the first fit's score. If the residuals then show a pattern, add trees and surfaces."""
+        """Fit again with the first fit's score. If the residuals then show a pattern, add thresholds and surfaces."""
         scale, leading = first.scale, self.leading
         final, modifiers = self._refit(first)
         has_room = len(leading) >= _TREE_ROWS and leading.size
-        pairs, is_rough = unexplained(leading, final.residual) if has_room else ([], False)
-        if is_rough:
+        if has_room and unexplained(leading, final.residual)[1]:
+            groups = final.groups
             del final
-            trees = steps(self.covariates, scale.working - first.treated, scale.weights)
-            first = self.fit(scale, [*first.basis, Block(trees)])
-            if pairs := unexplained(leading[self.some], first.regression.residual)[0] or pairs[:1]:
+            first = self.fit(scale, first.basis + self._thresholds(first, groups))
+            if pairs := unexplained(leading[self.some], first.regression.residual)[0]:
                 surfaces = [Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES]]
                 first = self.fit(scale, first.basis + surfaces)
             final, modifiers = self._refit(first)
         return final, self.response.contrasts(final, modifiers, scale)
+
+    def _thresholds(self, first: Fit, groups: np.ndarray) -> list[Block]:
+        """Blocks for the threshold rules in the covariates, and for the shares of peers that meet them."""
+        scale, shares = first.scale, partial(member_rules, self.problem, self.covariates)
+        # Rules on a group's own covariate would pick out the groups' noise.
+        group_effects = np.bincount(groups, scale.working - first.treated - first.score) / np.bincount(groups)
+        target, lines = scale.working - group_effects[groups], [one.columns for one in self.lines]
+        rules = threshold_rules(
+            self.covariates, target, first.treated, scale.weights, lambda known: np.hstack([*lines, shares(known)])
+        )
+        return [Block(indicators(self.covariates.T, rules), shrunk=False), Block(shares(rules))]
 
     def _refit(self, first: Fit) -> tuple[Regression, list[np.ndarray]]:
         """The final fit, and the columns with which it lets the effects vary."""

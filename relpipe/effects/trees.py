@@ -1,19 +1,19 @@
-"""Finding what additive splines and products miss: surfaces in two covariates, and steps, which boosted trees
-locate.
-"""
+"""Finding what additive splines and products miss: surfaces in two covariates, and thresholds, which trees propose."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from relpipe.effects.thresholds import Condition, Rule, Search
+
 QUIET = {"objective": "regression", "verbosity": -1, "num_threads": 1, "force_col_wise": True, "deterministic": True}
 _PARAMETERS = {
     **QUIET,
-    "max_bin": 1023,
+    "max_bin": 63,
     "min_data_in_bin": 1,
     "num_leaves": 4,
     "max_depth": 2,
@@ -21,9 +21,9 @@ _PARAMETERS = {
     "learning_rate": 0.7,
 }
 _MAX_ROWS = 30_000
-_TREES = 20
+_TREES, _ROUNDS = 8, 2
 _CELLS, _FINE_CELLS = 7, 32
-Rule = frozenset[tuple[int, float, bool]]  # a covariate, a threshold, and whether the value is above it
+_WINDOW, _JUMP = 0.05, 3.9  # the share of rows on each side of a jump, and its least size in standard errors
 
 
 def _binned(covariates: np.ndarray, bins: int) -> list[np.ndarray]:
@@ -49,28 +49,50 @@ def unexplained(covariates: np.ndarray, residual: np.ndarray) -> tuple[list[tupl
         (a, b): _surprise(coarse[a] * _CELLS + coarse[b], residual) for a, b in combinations(range(len(coarse)), 2)
     }
     found = sorted((pair for pair in pairs if pairs[pair] > 3.5), key=pairs.__getitem__, reverse=True)
-    return found, bool(found) or any(_surprise(cells, residual) > 3 for cells in _binned(covariates, _FINE_CELLS))
+    return found, bool(found) or any(_is_rough(column, residual) for column in covariates.T)
 
 
-def steps(covariates: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """An indicator for each node of a few shallow boosted trees."""
+def _is_rough(column: np.ndarray, residual: np.ndarray) -> bool:
+    """Whether the residual has a fine pattern along a covariate, or a jump at one value."""
+    order, width = np.argsort(column, kind="stable"), max(int(_WINDOW * len(column)), 20)
+    cells, residual = _binned(column[order, None], _FINE_CELLS)[0], residual[order]
+    sums, squares, middle = np.cumsum(residual), np.cumsum(residual**2), column[order[width:-width]]
+    change = sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]
+    spread = np.maximum(squares[2 * width :] - squares[: -2 * width], 2 * width * squares[-1] / len(column))
+    is_cut = middle < column[order[width + 1 : 1 - width]]
+    return bool(np.any(is_cut & (change**2 > _JUMP**2 * spread))) or _surprise(cells, residual) > 3
+
+
+def threshold_rules(
+    covariates: np.ndarray,
+    target: np.ndarray,
+    start: np.ndarray,
+    weights: np.ndarray | None,
+    controls: Callable[[list[Rule]], np.ndarray],
+) -> list[Rule]:
+    """Trees on what is left, at first by ``start``, propose rules. ``controls`` may depend on the rules so far."""
+    some = slice(None, None, -(-len(target) // _MAX_ROWS))
+    weights = None if weights is None else weights[some]
+    search = Search(covariates[some], target[some], weights)
+    rules: list[Rule] = []
+    residual = (target - start)[some]
+    for _ in range(_ROUNDS):
+        rules, residual = search.sharpen(rules + _nodes(covariates[some], residual, weights), controls(rules)[some])
+    return rules
+
+
+def _nodes(covariates: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> list[Rule]:
     import lightgbm
 
-    step = -(-len(target) // _MAX_ROWS)
-    weights = None if weights is None else weights[::step]
-    rows = lightgbm.Dataset(covariates[::step], target[::step], weight=weights, params=_PARAMETERS)
-    booster = lightgbm.Booster(_PARAMETERS, rows)
+    booster = lightgbm.Booster(_PARAMETERS, lightgbm.Dataset(covariates, target, weight=weights, params=_PARAMETERS))
     for _ in range(_TREES):
         booster.update()
-    trees = (tree["tree_structure"] for tree in booster.dump_model()["tree_info"])
-    rules = dict.fromkeys(rule for tree in trees for rule in _rules(tree, frozenset()))
-    columns = [np.logical_and.reduce([(covariates[:, at] > cut) == above for at, cut, above in rule]) for rule in rules]
-    return np.array(columns, dtype=bool).reshape(len(rules), len(target)).T
+    return [rule for tree in booster.dump_model()["tree_info"] for rule in _rules(tree["tree_structure"], frozenset())]
 
 
 def _rules(node: dict[str, Any], path: Rule) -> Iterator[Rule]:
     if "split_feature" in node:
-        below, above = (path | {(node["split_feature"], node["threshold"], side)} for side in (False, True))
+        below, above = (path | {Condition(node["split_feature"], node["threshold"], side)} for side in (False, True))
         yield above
         yield from _rules(node["left_child"], below)
         yield from _rules(node["right_child"], above)

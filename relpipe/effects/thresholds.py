@@ -1,0 +1,120 @@
+"""The few threshold rules that hold in the covariates, each with its cuts placed exactly.
+
+When a threshold also sets the treatment, the units on the wrong side of a rough cut look like the only ones that
+overlap, and carry the estimate. So does any part of a jump that is shrunk away.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from relpipe.data.numerics import orthonormaliser
+
+_GAIN = 14.0  # in noise variances: about the most that a search over rules finds in noise
+_WORTH_MOVING = 1.0  # in noise variances too
+_MOST_RULES, _PASSES = 20, 3
+
+
+class Condition(NamedTuple):
+    covariate: int
+    cut: float
+    above: bool
+
+
+Rule = frozenset[Condition]
+
+
+def meets(columns: np.ndarray | Mapping[int, np.ndarray], rule: Rule) -> np.ndarray:
+    """``columns[at]`` is a covariate."""
+    return reduce(np.logical_and, ((columns[at] > cut) == above for at, cut, above in rule))
+
+
+def indicators(columns: np.ndarray, rules: Sequence[Rule]) -> np.ndarray:
+    return np.array([meets(columns, rule) for rule in rules], dtype=bool).reshape(len(rules), columns.shape[1]).T
+
+
+class Search:
+    """Weighted least squares on the indicators of rules, beside controls that always stay in."""
+
+    def __init__(self, covariates: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> None:
+        self.columns, self.target = np.ascontiguousarray(covariates.T), target
+        self.weights = np.ones(len(target)) if weights is None else weights
+        self._orders: dict[int, np.ndarray] = {}
+
+    def sharpen(self, rules: list[Rule], controls: np.ndarray) -> tuple[list[Rule], np.ndarray]:
+        """Select rules and move their cuts, in turn. Gives the rules that stay, and the residual."""
+        roots = np.sqrt(self.weights)
+        basis = np.column_stack([roots, controls * roots[:, None]])
+        basis = basis @ orthonormaliser(basis.T @ basis)
+        target = self.target * roots
+        target -= basis @ (target @ basis)
+        for turn in range(_PASSES + 1):
+            rules = _with_relatives(rules)
+            columns = indicators(self.columns, rules) * roots[:, None]
+            shared, moment = basis.T @ columns, target @ columns
+            chosen, sizes = stepwise(columns.T @ columns - shared.T @ shared, moment, target @ target, len(target))
+            rules = [rules[at] for at in chosen]
+            residual = (target - columns[:, chosen] @ sizes + basis @ (shared[:, chosen] @ sizes)) / roots
+            if turn == _PASSES:
+                break
+            left = residual.copy()
+            moved = [self.recut(rule, size, left) for rule, size in zip(rules, sizes)]
+            if self.weights @ (residual**2 - left**2) < _WORTH_MOVING * self.weights @ residual**2 / len(left):
+                break
+            rules = moved
+        return rules, residual
+
+    def recut(self, rule: Rule, size: float, residual: np.ndarray) -> Rule:
+        """Move each cut to where a jump of this size fits best. The residual is updated in place."""
+        residual += size * meets(self.columns, rule)
+        gains = self.weights * (2 * size * residual - size**2)
+        for condition in sorted(rule):
+            at, rest = condition.covariate, rule - {condition}
+            if at not in self._orders:
+                self._orders[at] = np.argsort(self.columns[at], kind="stable")
+            order = self._orders[at]
+            order = order[meets(self.columns, rest)[order]] if rest else order
+            values = self.columns[at][order]
+            if (ends := np.flatnonzero(values[1:] > values[:-1])).size:
+                below = np.cumsum(gains[order])[ends]
+                best = ends[np.argmin(below) if condition.above else np.argmax(below)]
+                rule = rest | {condition._replace(cut=float(values[best] + values[best + 1]) / 2)}
+        residual -= size * meets(self.columns, rule)
+        return rule
+
+
+def stepwise(gram: np.ndarray, moment: np.ndarray, total: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that stepwise regression keeps, and their coefficients, by the sweep operator."""
+    table = np.vstack([np.column_stack([gram, moment]), np.append(moment, total)])
+    chosen = np.zeros(len(moment), dtype=bool)
+    for _ in range(3 * _MOST_RULES):
+        pivots = np.abs(np.diag(table)[:-1])
+        gains = table[-1, :-1] ** 2 / np.where(chosen | (pivots > 1e-6), pivots, np.inf)
+        needed = _GAIN * max(table[-1, -1], 1e-10 * total) / count
+        if (weak := chosen & (gains < 0.99 * needed)).any():
+            at = np.argmin(np.where(weak, gains, np.inf))
+        elif (strong := ~chosen & (gains > needed)).any() and chosen.sum() < _MOST_RULES:
+            at = np.argmax(strong & (gains >= (1 - 1e-8) * gains[strong].max()))  # rounding must not settle a tie
+        else:
+            break
+        row, pivot = table[at].copy(), table[at, at]
+        table -= np.outer(row, row) / pivot
+        table[at] = table[:, at] = row / abs(pivot)
+        table[at, at] = -1 / pivot
+        chosen[at] ^= True
+    return np.flatnonzero(chosen), table[-1, :-1][chosen]
+
+
+def _with_relatives(rules: Iterable[Rule]) -> list[Rule]:
+    """Each cut alone, and every corner that a rule's cuts mark out."""
+    found: list[Rule] = []
+    for conditions in map(sorted, rules):
+        found += [frozenset({Condition(at, cut, True)}) for at, cut, _ in conditions]
+        for sides in product((True, False), repeat=len(conditions)) if len(conditions) > 1 else ():
+            found.append(frozenset(Condition(at, cut, side) for (at, cut, _), side in zip(conditions, sides)))
+    return list(dict.fromkeys(found))
