@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
-from relpipe.effects.members import member_blocks, member_rules
+from relpipe.effects.members import member_blocks
+from relpipe.effects.patterns import unexplained
 from relpipe.effects.pooling import natural_groups, pooling
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Contrasts, Regression
 from relpipe.effects.response import Response
 from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end
-from relpipe.effects.thresholds import indicators
-from relpipe.effects.trees import threshold_rules, unexplained
+from relpipe.effects.sharp import Rough, sharp_blocks
 from relpipe.effects.variance import with_errors
 
 _EXPANDED = 10  # covariates that get splines and products
 _KNOTS = 8
-_TREE_ROWS = 200
+_ROUGH_ROWS = 200
+_SCORE_GAIN = 25.0  # in noise variances
 _SURFACES = 2
 _TUNING_ROWS = 100_000
 _LEAST_FREEDOM = 30  # with fewer informative units to spare, the log-odds would fit them exactly
@@ -45,11 +45,14 @@ def smooth(problem: Problem, seed: int) -> Estimates:
         scale.pooling = pooling(groups, scale.fit(fitter.lines).residual)
     first = fitter.fit(scale, fitter.basis)
     second = _on_log_odds(fitter, first) if crowds_an_end(problem) else None
+    odds = _finish_log_odds(fitter, second) if second else None
     own = with_errors(problem, *fitter.finish(first))
-    if second is None:
-        return own
+    return _average(own, odds) if odds else own
+
+
+def _finish_log_odds(fitter: Fitter, second: Fit) -> Estimates | None:
     final, contrasts = fitter.finish(second)
-    return _average(own, with_errors(problem, final, contrasts)) if final.freedom >= _LEAST_FREEDOM else own
+    return with_errors(fitter.problem, final, contrasts) if final.freedom >= _LEAST_FREEDOM else None
 
 
 def _on_log_odds(fitter: Fitter, first: Fit) -> Fit | None:
@@ -83,6 +86,7 @@ class Fitter:
             plain = Block(covariates, shrunk=covariates.shape[1] > len(covariates) / 5)
             self.basis = [plain, *_expansion(chosen, self.leading), *member_blocks(problem)]
         self.lines = self.own[:1] + self.basis[:1]
+        self.further: list[Block] | None = None
 
     def fit(self, scale: OwnScale, basis: list[Block]) -> Fit:
         found, own = scale.fit(self.own + basis, self.some), len(self.own)
@@ -95,30 +99,37 @@ class Fitter:
         return Fit(scale, found, kept, sum(parts[:own], nothing), sum(parts[own:], nothing))
 
     def finish(self, first: Fit) -> tuple[Regression, Contrasts]:
-        """Fit again with the first fit's score. If the residuals then show a pattern, add thresholds and surfaces."""
-        scale, leading = first.scale, self.leading
-        final, modifiers = self._refit(first)
-        has_room = len(leading) >= _TREE_ROWS and leading.size
-        if has_room and unexplained(leading, final.residual)[1]:
-            groups = final.groups
-            del final
-            first = self.fit(scale, first.basis + self._thresholds(first, groups))
-            if pairs := unexplained(leading[self.some], first.regression.residual)[0]:
-                surfaces = [Block(_surface(leading[:, pair])) for pair in pairs[:_SURFACES]]
-                first = self.fit(scale, first.basis + surfaces)
-            final, modifiers = self._refit(first)
-        return final, self.response.contrasts(final, modifiers, scale)
+        """Fit again with the first fit's score, and with more blocks if the fit is rough.
 
-    def _thresholds(self, first: Fit, groups: np.ndarray) -> list[Block]:
-        """Blocks for the threshold rules in the covariates, and for the shares of peers that meet them."""
-        scale, shares = first.scale, partial(member_rules, self.problem, self.covariates)
-        # Rules on a group's own covariate would pick out the groups' noise.
-        group_effects = np.bincount(groups, scale.working - first.treated - first.score) / np.bincount(groups)
-        target, lines = scale.working - group_effects[groups], [one.columns for one in self.lines]
-        rules = threshold_rules(
-            self.covariates, target, first.treated, scale.weights, lambda known: np.hstack([*lines, shares(known)])
-        )
-        return [Block(indicators(self.covariates.T, rules), shrunk=False), Block(shares(rules))]
+        Those are sought once, on the scale that is finished first.
+        """
+        if self.further:
+            first = self.fit(first.scale, first.basis + self.further)
+        final, modifiers = self._refit(first)
+        if self.further is None:
+            self.further = []
+            if self._is_rough(first, final):
+                rough = _rough(first, final)
+                del final
+                final, modifiers = self._refit(self._sharpen(first, rough))
+        return final, self.response.contrasts(final, modifiers, first.scale)
+
+    def _is_rough(self, first: Fit, final: Regression) -> bool:
+        """Whether the score's curve and interactions had much to add, or the residuals show a pattern."""
+        if len(self.leading) < _ROUGH_ROWS or not self.leading.size:
+            return False
+        gain = len(first.regression.groups) * (first.regression.noise - final.noise)
+        return gain > _SCORE_GAIN * final.noise or unexplained(self.leading, final.residual)[1]
+
+    def _sharpen(self, first: Fit, rough: Rough) -> Fit:
+        """Add a boundary and thresholds, then surfaces on the pairs of covariates where a pattern remains."""
+        lines = [one.columns for one in self.lines]
+        self.further = sharp_blocks(self.problem, self.covariates, self.leading, lines, rough)
+        first = self.fit(first.scale, first.basis + self.further)
+        pairs = unexplained(self.leading[self.some], first.regression.residual)[0]
+        surfaces = [Block(_surface(self.leading[:, pair])) for pair in pairs[:_SURFACES]]
+        self.further += surfaces
+        return self.fit(first.scale, first.basis + surfaces) if surfaces else first
 
     def _refit(self, first: Fit) -> tuple[Regression, list[np.ndarray]]:
         """The final fit, and the columns with which it lets the effects vary."""
@@ -129,6 +140,15 @@ class Fitter:
             curve = bumps(tame(first.score), 7)
             basis, modifiers = [*basis, Block(curve)], [self.leading, curve - curve.mean(axis=0)]
         return first.scale.fit(self.response.blocks(modifiers) + basis), modifiers
+
+
+def _rough(first: Fit, final: Regression) -> Rough:
+    """The groups' effects are taken away, or a threshold in a group's own covariate would pick out their noise."""
+    working, weights = first.scale.working, first.scale.weights
+    weights = np.ones(len(working)) if weights is None else weights
+    left = weights * (working - first.treated - first.score)
+    target = working - (np.bincount(final.groups, left) / np.bincount(final.groups, weights))[final.groups]
+    return Rough(target, weights, first.treated, first.score, target - final.residual / np.sqrt(weights))
 
 
 def _surface(pair: np.ndarray) -> np.ndarray:

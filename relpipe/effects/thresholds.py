@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relpipe.data.numerics import orthonormaliser
+from relpipe.effects.stepwise import Stepwise
 
 _GAIN = 14.0  # in noise variances: about the most that a search over rules finds in noise
 _WORTH_MOVING = 1.0  # in noise variances too
-_MOST_RULES, _PASSES = 20, 3
+_PASSES = 3
 
 
 class Condition(NamedTuple):
@@ -39,27 +39,18 @@ def indicators(columns: np.ndarray, rules: Sequence[Rule]) -> np.ndarray:
 
 
 class Search:
-    """Weighted least squares on the indicators of rules, beside controls that always stay in."""
-
-    def __init__(self, covariates: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> None:
-        self.columns, self.target = np.ascontiguousarray(covariates.T), target
-        self.weights = np.ones(len(target)) if weights is None else weights
+    def __init__(self, covariates: np.ndarray, target: np.ndarray, weights: np.ndarray) -> None:
+        self.columns, self.target, self.weights = np.ascontiguousarray(covariates.T), target, weights
         self._orders: dict[int, np.ndarray] = {}
 
-    def sharpen(self, rules: list[Rule], controls: np.ndarray) -> tuple[list[Rule], np.ndarray]:
+    def sharpen(self, rules: list[Rule], controls: Sequence[np.ndarray]) -> tuple[list[Rule], np.ndarray]:
         """Select rules and move their cuts, in turn. Gives the rules that stay, and the residual."""
-        roots = np.sqrt(self.weights)
-        basis = np.column_stack([roots, controls * roots[:, None]])
-        basis = basis @ orthonormaliser(basis.T @ basis)
-        target = self.target * roots
-        target -= basis @ (target @ basis)
+        fit = Stepwise(self.target, controls, self.weights)
         for turn in range(_PASSES + 1):
             rules = _with_relatives(rules)
-            columns = indicators(self.columns, rules) * roots[:, None]
-            shared, moment = basis.T @ columns, target @ columns
-            chosen, sizes = stepwise(columns.T @ columns - shared.T @ shared, moment, target @ target, len(target))
-            rules = [rules[at] for at in chosen]
-            residual = (target - columns[:, chosen] @ sizes + basis @ (shared[:, chosen] @ sizes)) / roots
+            columns = indicators(self.columns, rules)
+            chosen, sizes = fit.select(columns, _GAIN)
+            rules, residual = [rules[at] for at in chosen], fit.residual(columns[:, chosen] @ sizes)
             if turn == _PASSES:
                 break
             left = residual.copy()
@@ -86,28 +77,6 @@ class Search:
                 rule = rest | {condition._replace(cut=float(values[best] + values[best + 1]) / 2)}
         residual -= size * meets(self.columns, rule)
         return rule
-
-
-def stepwise(gram: np.ndarray, moment: np.ndarray, total: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that stepwise regression keeps, and their coefficients, by the sweep operator."""
-    table = np.vstack([np.column_stack([gram, moment]), np.append(moment, total)])
-    chosen = np.zeros(len(moment), dtype=bool)
-    for _ in range(3 * _MOST_RULES):
-        pivots = np.abs(np.diag(table)[:-1])
-        gains = table[-1, :-1] ** 2 / np.where(chosen | (pivots > 1e-6), pivots, np.inf)
-        needed = _GAIN * max(table[-1, -1], 1e-10 * total) / count
-        if (weak := chosen & (gains < 0.99 * needed)).any():
-            at = np.argmin(np.where(weak, gains, np.inf))
-        elif (strong := ~chosen & (gains > needed)).any() and chosen.sum() < _MOST_RULES:
-            at = np.argmax(strong & (gains >= (1 - 1e-8) * gains[strong].max()))  # rounding must not settle a tie
-        else:
-            break
-        row, pivot = table[at].copy(), table[at, at]
-        table -= np.outer(row, row) / pivot
-        table[at] = table[:, at] = row / abs(pivot)
-        table[at, at] = -1 / pivot
-        chosen[at] ^= True
-    return np.flatnonzero(chosen), table[-1, :-1][chosen]
 
 
 def _with_relatives(rules: Iterable[Rule]) -> list[Rule]:

@@ -1,25 +1,41 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LinearRegression
 
 from relpipe import Dataset, estimate_effects
 from relpipe.effects import smooth
-from relpipe.effects.thresholds import Condition, Search, meets, stepwise
-from relpipe.effects.trees import unexplained
+from relpipe.effects.boundary import find_boundary
+from relpipe.effects.patterns import unexplained
+from relpipe.effects.stepwise import Stepwise
+from relpipe.effects.thresholds import Condition, Search, meets
 from relpipe.simulate import graphs
 from relpipe.simulate.fields import friends
 from tests.helpers import schools
 
 
-def test_stepwise_equals_least_squares_on_the_columns_that_matter(rng):
+@pytest.mark.parametrize("backward", [False, True])
+def test_stepwise_equals_weighted_least_squares_on_the_columns_that_matter(rng, backward):
     for _ in range(10):
-        columns = rng.normal(size=(300, 12))
+        columns, control, weights = rng.normal(size=(300, 12)), rng.normal(size=300), rng.random(300) + 0.5
         columns[:, 0] = columns[:, 3] + columns[:, 7] + 0.5 * columns[:, 0]  # it enters first, and must leave again
         columns[:, 11] = columns[:, 3]
-        target = 3 * columns[:, 3] + 3 * columns[:, 7] + rng.normal(size=300)
-        chosen, sizes = stepwise(columns.T @ columns, target @ columns, target @ target, 300)
+        target = 3 * columns[:, 3] + 3 * columns[:, 7] + control + rng.normal(size=300)
+        fit = Stepwise(target, [control], weights)
+        chosen, sizes = fit.select(columns, 14, backward=backward)
+        design = np.column_stack([columns[:, [3, 7]], control])
+        slow = LinearRegression().fit(design, target, weights)
         assert list(chosen) == [3, 7]
-        assert sizes == pytest.approx(np.linalg.lstsq(columns[:, chosen], target)[0])
+        assert sizes == pytest.approx(slow.coef_[:2])
+        assert fit.residual(columns[:, chosen] @ sizes) == pytest.approx(target - slow.predict(design))
+
+
+def test_a_boundary_is_found_from_a_poor_guess(rng):
+    features = np.column_stack([rng.normal(size=(1500, 4)), np.ones(1500)])
+    inside = features @ [1, -2, 0.5, 0, 0.5] > 0
+    fit = Stepwise(4 * inside + features[:, 3] + rng.normal(size=1500), [features[:, :4]], np.ones(1500))
+    direction = find_boundary(features, fit, features @ [1, -1, 0, 1, 0])
+    assert np.mean((features @ direction > 0) == inside) > 0.99
 
 
 @pytest.mark.parametrize("above", [True, False])
@@ -53,6 +69,22 @@ def test_intervals_cover_when_thresholds_drive_treatment_and_outcome(rng):
     assert np.mean(covered, axis=0).min() >= 0.8
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [lambda c: np.sign(c @ [1, -0.5, 0.8]), lambda c: np.sin(c @ [1, 1, 1]), lambda c: 2.0 * (np.sum(c**2, 1) < 2.4)],
+)
+def test_a_confounder_that_is_sharp_in_an_index_of_the_covariates_is_adjusted_for(rng, shape):
+    skeleton, errors = graphs.small_world(rng, nodes=1500, degree=6), []
+    for _ in range(8):
+        covariates = rng.normal(size=(1500, 3))
+        confounder = 2 * (shape(covariates) - shape(covariates).mean())
+        t = rng.random(1500) < expit(confounder)
+        columns = {**dict(zip("abc", covariates.T)), "t": t, "y": t + confounder + rng.normal(size=1500)}
+        data = Dataset.from_arrays(skeleton, {"person": columns})
+        errors.append(estimate_effects(data, "t", "y", list("abc")).rows[0]["estimate"] - 1)
+    assert abs(np.mean(errors)) < 0.1
+
+
 def test_thresholds_do_not_absorb_the_noise_of_groups(rng, monkeypatch):
     (school, skeleton), ratios = schools(rng, 50, 30), []
     for _ in range(10):
@@ -61,7 +93,7 @@ def test_thresholds_do_not_absorb_the_noise_of_groups(rng, monkeypatch):
         data = Dataset.from_arrays(skeleton, {"pupil": {"y": y}, "school": {"t": t, "c": c}})
         errors = []
         for is_rough in (True, False):
-            monkeypatch.setattr(smooth, "unexplained", lambda *_, found=is_rough: ([], found))
+            monkeypatch.setattr(smooth.Fitter, "_is_rough", lambda *_, found=is_rough: found)
             errors.append(estimate_effects(data, "t", "y", ["pupil.attends.c"]).rows[-1]["std_error"])
         ratios.append(errors[0] / errors[1])
     assert np.mean(ratios) > 0.95
