@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from relpipe.data.numerics import few_levels, is_constant, normal_scores, standardise
+from relpipe.data.numerics import few_levels, is_constant, normal_scores, residualise, standardise
 from relpipe.effects.problem import Problem
 from relpipe.effects.regression import Block
 from relpipe.effects.thresholds import Rule, meets
@@ -53,9 +53,9 @@ def member_blocks(problem: Problem) -> Iterator[Block]:
     data = problem.data
     for path, raw in _members(problem):
         if len(raw) > _COLUMNS:
-            links = [
-                standardise(data.skeleton.means(path, column, 0)[problem.rows]) @ problem.outcome for column in raw
-            ]
+            # Chosen by the whole outcome, they would be those that match the exposure by chance, and take its effect.
+            left = residualise(problem.outcome[:, None], standardise(problem.treatments(problem.observed)))[0][:, 0]
+            links = [standardise(data.skeleton.means(path, column, 0)[problem.rows]) @ left for column in raw]
             raw = [raw[at] for at in np.sort(np.argsort(-np.abs(links), kind="stable")[:_COLUMNS])]
         scores = [_scores(column) for column in raw]
         curves = [np.tanh((one - _STEPS[:, None]) / _WIDTH).T for one in scores if few_levels(one, 2) is None]

@@ -77,5 +77,8 @@ def crowds_an_end(problem: Problem) -> bool:
     """The log-odds are not tried on a few events, or with fixed effects: some would be fitted without bound."""
     outcome, near = problem.outcome, _EDGE * np.ptp(problem.outcome)
     crowded = np.mean((outcome < outcome.min() + near) | (outcome > outcome.max() - near))
-    is_rare = min(np.sum(outcome > outcome.min()), np.sum(outcome < outcome.max())) < _FEWEST_EVENTS
-    return bool(crowded > _CROWD and not is_rare and not problem.fixed_effects)
+    return bool(crowded > _CROWD and not is_rare(outcome) and not problem.fixed_effects)
+
+
+def is_rare(outcome: np.ndarray) -> bool:
+    return bool(min(np.sum(outcome > outcome.min()), np.sum(outcome < outcome.max())) < _FEWEST_EVENTS)

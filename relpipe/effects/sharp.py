@@ -17,7 +17,9 @@ from relpipe.effects.trees import tree_nodes
 
 _MAX_ROWS = 30_000
 _ROUNDS = 2
-_RULE_GAIN, _GAIN_A_FEATURE = 8.0, 4.0  # what must be explained beside the smooth fit, in noise variances
+# What a search must explain, in noise variances, to have found more than noise holds:
+_RULE_GAIN, _RULE_GAIN_A_LOG = 6.0, 4.0  # a rule, and more for each log of the number of covariates
+_RISE_GAIN, _RISE_GAIN_BESIDE = 5.0, 3.5  # a rise, for each feature: beside the lines, and beside the smooth fit
 
 
 @dataclass(frozen=True)
@@ -29,37 +31,51 @@ class Rough:
     treated: np.ndarray
     score: np.ndarray
     fitted: np.ndarray
+    noise: float
+
+    @property
+    def some(self) -> slice:
+        return slice(None, None, -(-len(self.target) // _MAX_ROWS))
+
+    def beside(self, *controls: np.ndarray) -> Stepwise:
+        return Stepwise(self.target[self.some], [one[self.some] for one in controls], self.weights[self.some])
 
 
 def sharp_blocks(
     problem: Problem, covariates: np.ndarray, leading: np.ndarray, lines: list[np.ndarray], rough: Rough
 ) -> list[Block]:
-    """Each shape is sought beside the linear terms alone, since splines blur it, and kept if it adds to the splines."""
-    some = slice(None, None, -(-len(covariates) // _MAX_ROWS))
-    target, weights, fitted = rough.target[some], rough.weights[some], rough.fitted[some]
-    controls, blocks = [one[some] for one in lines], []
+    """Each shape is sought beside the linear terms alone, since splines blur it, and must then prove its worth."""
+    blocks = _boundary(leading, lines, rough)
+    return blocks + _thresholds(problem, covariates, lines + [one.columns for one in blocks[:1]], rough)
 
-    linear = covariates if len(target) > 20 * covariates.shape[1] else leading
-    features = np.column_stack([linear, standardise(leading**2), np.ones(len(linear))])
-    index = features @ find_boundary(features[some], Stepwise(target, controls, weights), rough.score[some])
+
+def _boundary(leading: np.ndarray, lines: list[np.ndarray], rough: Rough) -> list[Block]:
+    """The rise is kept if it can replace the smooth fit, or adds much to it."""
+    features, some = np.column_stack([leading, standardise(leading**2), np.ones(len(leading))]), rough.some
+    linear, count = rough.beside(*lines), features.shape[1]
+    index = features @ find_boundary(features[some], linear, rough.score[some])
     rise = np.tanh(index)[:, None]
-    if Stepwise(target, [*controls, fitted], weights).select(rise[some], _GAIN_A_FEATURE * features.shape[1])[0].size:
-        slopes = (features * (1 - rise**2)).astype(np.float32)  # these keep the boundary's own error in the intervals
-        blocks += [Block(rise, shrunk=False), Block(slopes), Block(bumps(tame(index), 9).astype(np.float32))]
-        controls.append(rise[some])
+    chosen, sizes = linear.select(rise[some], _RISE_GAIN * count)
+    if not chosen.size or min(np.sum(index > 0), np.sum(index < 0)) < 2 * count:
+        return []
+    left = linear.residual(rise[some] @ sizes) * linear.roots
+    replaces = left @ left < rough.noise * linear.freedom
+    if not replaces and not rough.beside(*lines, rough.fitted).select(rise[some], _RISE_GAIN_BESIDE * count)[0].size:
+        return []
+    slopes = (features * (1 - rise**2)).astype(np.float32)  # these keep the boundary's own error in the intervals
+    return [Block(rise, shrunk=False), Block(slopes), Block(bumps(tame(index), 9).astype(np.float32))]
 
-    search, residual = Search(covariates[some], target, weights), target - rough.treated[some]
+
+def _thresholds(problem: Problem, covariates: np.ndarray, controls: list[np.ndarray], rough: Rough) -> list[Block]:
+    """The rules that add to the smooth fit, and the shares of peers that meet them."""
+    gain, some = _RULE_GAIN + _RULE_GAIN_A_LOG * np.log(max(covariates.shape[1], 7)), rough.some
+    search, residual = Search(covariates[some], gain), (rough.target - rough.treated)[some]
     rules: list[Rule] = []
-    shares = member_rules(problem, covariates, rules)
     for _ in range(_ROUNDS):
-        proposed = tree_nodes(covariates[some], residual, weights)
-        rules, residual = search.sharpen(rules + proposed, [*controls, shares[some]])
-        shares = member_rules(problem, covariates, rules)
+        fit = rough.beside(*controls, member_rules(problem, covariates, rules))
+        rules, residual = search.sharpen(rules + tree_nodes(covariates[some], residual, rough.weights[some]), fit)
     met = indicators(covariates.T, rules)
-    rival = Stepwise(target, [*controls, shares[some], fitted], weights)
-    kept = rival.select(met[some], _RULE_GAIN, backward=True)[0]
-    return [
-        *blocks,
-        Block(met[:, kept], shrunk=False),
-        Block(member_rules(problem, covariates, [rules[at] for at in kept])),
-    ]
+    rival = rough.beside(*controls, member_rules(problem, covariates, rules), rough.fitted)
+    if not (kept := rival.select(met[some], 0.75 * gain, backward=True)[0]).size:
+        return []
+    return [Block(met[:, kept], shrunk=False), Block(member_rules(problem, covariates, [rules[at] for at in kept]))]

@@ -14,14 +14,14 @@ from relpipe.effects.pooling import natural_groups, pooling
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Contrasts, Regression
 from relpipe.effects.response import Response
-from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end
+from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end, is_rare
 from relpipe.effects.sharp import Rough, sharp_blocks
 from relpipe.effects.variance import with_errors
 
 _EXPANDED = 10  # covariates that get splines and products
 _KNOTS = 8
 _ROUGH_ROWS = 200
-_SCORE_GAIN = 25.0  # in noise variances
+_SCORE_GAIN = 12.0  # in noise variances, beside two for each covariate
 _SURFACES = 2
 _TUNING_ROWS = 100_000
 _LEAST_FREEDOM = 30  # with fewer informative units to spare, the log-odds would fit them exactly
@@ -109,26 +109,33 @@ class Fitter:
         if self.further is None:
             self.further = []
             if self._is_rough(first, final):
-                rough = _rough(first, final)
-                del final
-                final, modifiers = self._refit(self._sharpen(first, rough))
+                lines, pairs = [one.columns for one in self.lines], self._pairs(final.residual[self.some])
+                self.further = sharp_blocks(self.problem, self.covariates, self.leading, lines, _rough(first, final))
+                if self.further or pairs:
+                    del final
+                    final, modifiers = self._refit(self._extend(first, self.further))
         return final, self.response.contrasts(final, modifiers, first.scale)
 
     def _is_rough(self, first: Fit, final: Regression) -> bool:
         """Whether the score's curve and interactions had much to add, or the residuals show a pattern."""
-        if len(self.leading) < _ROUGH_ROWS or not self.leading.size:
+        if len(self.leading) < _ROUGH_ROWS or not self.leading.size or is_rare(self.problem.outcome):
             return False
         gain = len(first.regression.groups) * (first.regression.noise - final.noise)
-        return gain > _SCORE_GAIN * final.noise or unexplained(self.leading, final.residual)[1]
+        return (
+            gain > (_SCORE_GAIN + 2 * self.covariates.shape[1]) * final.noise
+            or unexplained(self.leading, final.residual)[1]
+        )
 
-    def _sharpen(self, first: Fit, rough: Rough) -> Fit:
-        """Add a boundary and thresholds, then surfaces on the pairs of covariates where a pattern remains."""
-        lines = [one.columns for one in self.lines]
-        self.further = sharp_blocks(self.problem, self.covariates, self.leading, lines, rough)
-        first = self.fit(first.scale, first.basis + self.further)
-        pairs = unexplained(self.leading[self.some], first.regression.residual)[0]
-        surfaces = [Block(_surface(self.leading[:, pair])) for pair in pairs[:_SURFACES]]
-        self.further += surfaces
+    def _pairs(self, residual: np.ndarray) -> list[tuple[int, int]]:
+        return unexplained(self.leading[self.some], residual)[0]
+
+    def _extend(self, first: Fit, further: list[Block]) -> Fit:
+        """Add these blocks, and then, to them and to the fit, surfaces where a pattern remains."""
+        first = self.fit(first.scale, first.basis + further)
+        surfaces = [
+            Block(_surface(self.leading[:, pair])) for pair in self._pairs(first.regression.residual)[:_SURFACES]
+        ]
+        further += surfaces
         return self.fit(first.scale, first.basis + surfaces) if surfaces else first
 
     def _refit(self, first: Fit) -> tuple[Regression, list[np.ndarray]]:
@@ -143,12 +150,14 @@ class Fitter:
 
 
 def _rough(first: Fit, final: Regression) -> Rough:
-    """The groups' effects are taken away, or a threshold in a group's own covariate would pick out their noise."""
+    """The groups' effects are taken away and outliers drawn in, or a search would pick out their noise."""
     working, weights = first.scale.working, first.scale.weights
     weights = np.ones(len(working)) if weights is None else weights
     left = weights * (working - first.treated - first.score)
     target = working - (np.bincount(final.groups, left) / np.bincount(final.groups, weights))[final.groups]
-    return Rough(target, weights, first.treated, first.score, target - final.residual / np.sqrt(weights))
+    fitted, reach = target - final.residual / np.sqrt(weights), 3 * np.sqrt(final.noise)
+    target = fitted + np.clip(final.residual, -reach, reach) / np.sqrt(weights)
+    return Rough(target, weights, first.treated, first.score, fitted, final.noise)
 
 
 def _surface(pair: np.ndarray) -> np.ndarray:

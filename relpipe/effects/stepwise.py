@@ -18,7 +18,7 @@ class Stepwise:
         self.roots = np.sqrt(weights)
         basis = np.column_stack([np.ones(len(target)), *controls]) * self.roots[:, None]
         self.basis = basis @ orthonormaliser(basis.T @ basis)
-        self.target = self._left(target)
+        self.target, self.freedom = self._left(target), max(len(target) - self.basis.shape[1], 1)
 
     def _left(self, values: np.ndarray) -> np.ndarray:
         values = values * self.roots
@@ -41,14 +41,14 @@ class Stepwise:
         """
         (gram, moment), total = self.products(columns), self.target @ self.target
         table = np.vstack([np.column_stack([gram, moment]), np.append(moment, total)])
-        chosen, count = np.zeros(len(moment), dtype=bool), max(len(columns) - self.basis.shape[1], 1)
+        chosen = np.zeros(len(moment), dtype=bool)
         for at in range(len(moment) * backward):
             if table[at, at] > 1e-6:
                 _sweep(table, chosen, at)
         for _ in range(3 * _MOST_COLUMNS):
             pivots = np.abs(np.diag(table)[:-1])
             gains = table[-1, :-1] ** 2 / np.where(chosen | (pivots > 1e-6), pivots, np.inf)
-            needed = gain * max(table[-1, -1], 1e-10 * total) / count
+            needed = gain * max(table[-1, -1], 1e-10 * total) / self.freedom
             if (weak := chosen & (gains < 0.99 * needed)).any():
                 _sweep(table, chosen, int(np.argmin(np.where(weak, gains, np.inf))))
             elif (strong := ~chosen & (gains > needed)).any() and chosen.sum() < _MOST_COLUMNS:

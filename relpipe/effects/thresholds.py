@@ -15,8 +15,7 @@ import numpy as np
 
 from relpipe.effects.stepwise import Stepwise
 
-_GAIN = 14.0  # in noise variances: about the most that a search over rules finds in noise
-_WORTH_MOVING = 1.0  # in noise variances too
+_WORTH_MOVING = 1.0  # in noise variances
 _PASSES = 3
 
 
@@ -39,31 +38,33 @@ def indicators(columns: np.ndarray, rules: Sequence[Rule]) -> np.ndarray:
 
 
 class Search:
-    def __init__(self, covariates: np.ndarray, target: np.ndarray, weights: np.ndarray) -> None:
-        self.columns, self.target, self.weights = np.ascontiguousarray(covariates.T), target, weights
+    """A rule must explain ``gain`` times the noise's variance."""
+
+    def __init__(self, covariates: np.ndarray, gain: float) -> None:
+        self.columns, self.gain = np.ascontiguousarray(covariates.T), gain
         self._orders: dict[int, np.ndarray] = {}
 
-    def sharpen(self, rules: list[Rule], controls: Sequence[np.ndarray]) -> tuple[list[Rule], np.ndarray]:
+    def sharpen(self, rules: list[Rule], fit: Stepwise) -> tuple[list[Rule], np.ndarray]:
         """Select rules and move their cuts, in turn. Gives the rules that stay, and the residual."""
-        fit = Stepwise(self.target, controls, self.weights)
+        weights = fit.roots**2
         for turn in range(_PASSES + 1):
             rules = _with_relatives(rules)
             columns = indicators(self.columns, rules)
-            chosen, sizes = fit.select(columns, _GAIN)
+            chosen, sizes = fit.select(columns, self.gain)
             rules, residual = [rules[at] for at in chosen], fit.residual(columns[:, chosen] @ sizes)
             if turn == _PASSES:
                 break
             left = residual.copy()
-            moved = [self.recut(rule, size, left) for rule, size in zip(rules, sizes)]
-            if self.weights @ (residual**2 - left**2) < _WORTH_MOVING * self.weights @ residual**2 / len(left):
+            moved = [self.recut(rule, size, left, weights) for rule, size in zip(rules, sizes)]
+            if weights @ (residual**2 - left**2) < _WORTH_MOVING * weights @ residual**2 / len(left):
                 break
             rules = moved
         return rules, residual
 
-    def recut(self, rule: Rule, size: float, residual: np.ndarray) -> Rule:
+    def recut(self, rule: Rule, size: float, residual: np.ndarray, weights: np.ndarray) -> Rule:
         """Move each cut to where a jump of this size fits best. The residual is updated in place."""
         residual += size * meets(self.columns, rule)
-        gains = self.weights * (2 * size * residual - size**2)
+        gains = weights * (2 * size * residual - size**2)
         for condition in sorted(rule):
             at, rest = condition.covariate, rule - {condition}
             if at not in self._orders:

@@ -45,7 +45,7 @@ def test_a_cut_moves_to_the_best_of_all_places(rng, above):
         target = size * ((values[0] > 0.3) == above) + rng.normal(size=80)
         start = frozenset({Condition(0, -1.0, above)})
         residual = target - size * meets(values, start)
-        rule = Search(values.T, target, weights).recut(start, size, residual)
+        rule = Search(values.T, 14).recut(start, size, residual, weights)
         losses = [weights @ (target - size * ((values[0] > cut) == above)) ** 2 for cut in np.unique(values)[:-1]]
         assert residual == pytest.approx(target - size * meets(values, rule))
         assert weights @ residual**2 == pytest.approx(min(losses))
