@@ -1,17 +1,32 @@
-"""The default effect estimator: `error` beside LightGBM with early stopping, and `coverage` of its intervals."""
+"""The default effect estimator: `error` beside LightGBM with early stopping, `coverage` of its intervals, and `shapes`
+of confounding that its splines cannot follow."""
 
 import sys
 
 import lightgbm
 import numpy as np
+from scipy.special import expit
 
 import relpipe
 from benchmarks.common import graph
+from relpipe.data.numerics import standardise
 from relpipe.effects.problem import Question, prepare
+from relpipe.simulate.fields import friends
 from relpipe.simulate.network_effects import network_effects
 
 QUESTION = "t", "y", ["c1", "c2"]
 RNG = np.random.default_rng(2027)
+# Each takes two covariates and the function that averages over friends.
+SHAPES = {
+    "two thresholds": lambda a, b, mean: 1.0 * (a > 0.7) + (a < 0) * (b > -0.3),
+    "a slanted threshold": lambda a, b, mean: a - 0.6 * b + mean(b) > 0.2,
+    "a disc": lambda a, b, mean: a**2 + b**2 < 2,
+    "the sine of a sum": lambda a, b, mean: np.sin(a + b + 2 * mean(a)),
+    "a steep rise beside a curve": lambda a, b, mean: np.tanh(3 * (a + b)) + np.cos(2 * b) / 2,
+    "the larger of two": lambda a, b, mean: np.maximum(a, b),
+    "a threshold in own and friends' values": lambda a, b, mean: (a > 0.3) + 2 * mean(a > 0.3),
+    "a threshold in friends' values alone": lambda a, b, mean: a / 2 + 3 * mean(a > 0.3),
+}
 
 
 def truth_of(data):
@@ -71,5 +86,23 @@ def coverage(trials=400):
         print(f"| {name} | {' | '.join(f'{np.nanmean(part):.1%}' for part in parts)} |", flush=True)
 
 
+def shapes(trials=200):
+    print("| Confounder | Individual: bias | RMSE | coverage | Total: bias | RMSE | coverage |")
+    for name, shape in SHAPES.items():
+        errors, covered = [], []
+        for at in range(int(trials)):
+            skeleton, path = friends(graph(["small world", "scale-free"][at % 2], 100 + at % 10, 2000))
+            c1, c2, noise = RNG.normal(size=(3, 2000))
+            confounder = 2 * standardise(1.0 * shape(c1, c2, lambda values: skeleton.means(path, 1.0 * values, 0)))  # noqa: B023
+            t = 1.0 * (RNG.random(2000) < expit(confounder))
+            columns = {"c1": c1, "c2": c2, "t": t, "y": t + skeleton.means(path, t, 0) + confounder + noise}
+            data = relpipe.Dataset.from_arrays(skeleton, {"person": columns})
+            table = relpipe.estimate_effects(data, *QUESTION).table.iloc[[0, -1]]
+            errors.append(table.estimate - [1, 2])
+            covered.append((table.ci_low < [1, 2]) & (table.ci_high > [1, 2]))
+        parts = zip(np.mean(errors, axis=0), np.sqrt(np.mean(np.square(errors), axis=0)), np.mean(covered, axis=0))
+        print(f"| {name} |", *("{:.2f} | {:.2f} | {:.0%} |".format(*part) for part in parts), flush=True)
+
+
 if __name__ == "__main__":
-    {"error": error, "coverage": coverage}[sys.argv[1]](*sys.argv[2:])
+    {"error": error, "coverage": coverage, "shapes": shapes}[sys.argv[1]](*sys.argv[2:])

@@ -11,11 +11,6 @@ _CELLS, _FINE_CELLS = 7, 32
 _WINDOW, _JUMP = 0.05, 3.9  # the share of rows on each side of a jump, and its least size in standard errors
 
 
-def _binned(covariates: np.ndarray, bins: int) -> list[np.ndarray]:
-    edges = np.sort(covariates, axis=0)[np.arange(1, bins) * len(covariates) // bins]
-    return [np.searchsorted(own, column) for own, column in zip(edges.T, covariates.T)]
-
-
 def _surprise(cells: np.ndarray, residual: np.ndarray) -> float:
     """How many standard deviations more of the residual the cells' means hold than chance would give them."""
     sums, squares = np.bincount(cells, residual), np.bincount(cells, residual**2)
@@ -25,24 +20,32 @@ def _surprise(cells: np.ndarray, residual: np.ndarray) -> float:
     return float((shares.sum() - len(shares)) / np.sqrt(2 * max(len(shares), 1)))
 
 
-def unexplained(covariates: np.ndarray, residual: np.ndarray) -> tuple[list[tuple[int, int]], bool]:
-    """The pairs of covariates on whose plane the residual has a pattern, strongest first, and whether there is any."""
+def _some(covariates: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     step = -(-len(residual) // _MAX_ROWS)
-    covariates, residual = covariates[::step], residual[::step] - residual[::step].mean()
-    coarse = _binned(covariates, _CELLS)
-    pairs = {
-        (a, b): _surprise(coarse[a] * _CELLS + coarse[b], residual) for a, b in combinations(range(len(coarse)), 2)
-    }
-    found = sorted((pair for pair in pairs if pairs[pair] > 3.5), key=pairs.__getitem__, reverse=True)
-    return found, bool(found) or any(_is_rough(column, residual) for column in covariates.T)
+    return np.ascontiguousarray(covariates[::step].T), residual[::step] - residual[::step].mean()
 
 
-def _is_rough(column: np.ndarray, residual: np.ndarray) -> bool:
-    """Whether the residual has a fine pattern along a covariate, or a jump at one value."""
-    order, width = np.argsort(column, kind="stable"), max(int(_WINDOW * len(column)), 20)
-    cells, residual = _binned(column[order, None], _FINE_CELLS)[0], residual[order]
-    sums, squares, middle = np.cumsum(residual), np.cumsum(residual**2), column[order[width:-width]]
-    change = sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]
-    spread = np.maximum(squares[2 * width :] - squares[: -2 * width], 2 * width * squares[-1] / len(column))
-    is_cut = middle < column[order[width + 1 : 1 - width]]
-    return bool(np.any(is_cut & (change**2 > _JUMP**2 * spread))) or _surprise(cells, residual) > 3
+def patterned_pairs(covariates: np.ndarray, residual: np.ndarray) -> list[tuple[int, int]]:
+    """The pairs of covariates on whose plane the residual has a pattern, strongest first."""
+    columns, residual = _some(covariates, residual)
+    edges = np.sort(columns)[:, np.arange(1, _CELLS) * len(residual) // _CELLS]
+    cells = np.array([np.sum(column > own[:, None], axis=0, dtype=np.int8) for column, own in zip(columns, edges)])
+    pairs = {(a, b): _surprise(cells[a] * _CELLS + cells[b], residual) for a, b in combinations(range(len(cells)), 2)}
+    return sorted((pair for pair in pairs if pairs[pair] > 3.5), key=pairs.__getitem__, reverse=True)
+
+
+def has_jump(covariates: np.ndarray, residual: np.ndarray) -> bool:
+    """Whether, along some covariate, the residual has a fine pattern or a jump at one value."""
+    columns, residual = _some(covariates, residual)
+    count, width = len(residual), max(int(_WINDOW * len(residual)), 20)
+    for column in columns:
+        order = np.argsort(column, kind="stable")
+        values, ordered = column[order], residual[order]
+        sums, squares = np.cumsum(ordered), np.cumsum(ordered**2)
+        change = sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]
+        spread = np.maximum(squares[2 * width :] - squares[: -2 * width], 2 * width * squares[-1] / count)
+        is_cut = values[width:-width] < values[width + 1 : 1 - width]
+        cells = np.searchsorted(values[np.arange(1, _FINE_CELLS) * count // _FINE_CELLS], values)
+        if np.any(is_cut & (change**2 > _JUMP**2 * spread)) or _surprise(cells, ordered) > 3:
+            return True
+    return False

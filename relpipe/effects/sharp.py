@@ -13,10 +13,10 @@ from relpipe.effects.problem import Problem
 from relpipe.effects.regression import Block
 from relpipe.effects.stepwise import Stepwise
 from relpipe.effects.thresholds import Rule, Search, indicators
-from relpipe.effects.trees import tree_nodes
+from relpipe.effects.trees import Trees
 
 _MAX_ROWS = 30_000
-_ROUNDS = 2
+_TREES = (8, 5)  # in each round
 # What a search must explain, in noise variances, to have found more than noise holds:
 _RULE_GAIN, _RULE_GAIN_A_LOG = 6.0, 4.0  # a rule, and more for each log of the number of covariates
 _RISE_GAIN, _RISE_GAIN_BESIDE = 5.0, 3.5  # a rise, for each feature: beside the lines, and beside the smooth fit
@@ -32,6 +32,7 @@ class Rough:
     score: np.ndarray
     fitted: np.ndarray
     noise: float
+    has_pairs: bool
 
     @property
     def some(self) -> slice:
@@ -70,12 +71,15 @@ def _thresholds(problem: Problem, covariates: np.ndarray, controls: list[np.ndar
     """The rules that add to the smooth fit, and the shares of peers that meet them."""
     gain, some = _RULE_GAIN + _RULE_GAIN_A_LOG * np.log(max(covariates.shape[1], 7)), rough.some
     search, residual = Search(covariates[some], gain), (rough.target - rough.treated)[some]
+    trees = Trees(covariates[some], rough.weights[some])
     rules: list[Rule] = []
-    for _ in range(_ROUNDS):
-        fit = rough.beside(*controls, member_rules(problem, covariates, rules))
-        rules, residual = search.sharpen(rules + tree_nodes(covariates[some], residual, rough.weights[some]), fit)
-    met = indicators(covariates.T, rules)
-    rival = rough.beside(*controls, member_rules(problem, covariates, rules), rough.fitted)
-    if not (kept := rival.select(met[some], 0.75 * gain, backward=True)[0]).size:
+    shares = member_rules(problem, covariates, rules)
+    for count in _TREES:
+        rules, residual = search.sharpen(rules + trees.nodes(residual, count), rough.beside(*controls, shares))
+        met, shares = indicators(covariates.T, rules), member_rules(problem, covariates, rules)
+        kept = rough.beside(*controls, shares, rough.fitted).select(met[some], 0.75 * gain, backward=True)[0]
+        if not kept.size and not rough.has_pairs:  # trees may need both rounds to find a pattern in a pair
+            break
+    if not kept.size:
         return []
     return [Block(met[:, kept], shrunk=False), Block(member_rules(problem, covariates, [rules[at] for at in kept]))]

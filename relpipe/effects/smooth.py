@@ -9,7 +9,7 @@ import numpy as np
 
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
 from relpipe.effects.members import member_blocks
-from relpipe.effects.patterns import unexplained
+from relpipe.effects.patterns import has_jump, patterned_pairs
 from relpipe.effects.pooling import natural_groups, pooling
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Contrasts, Regression
@@ -22,6 +22,7 @@ _EXPANDED = 10  # covariates that get splines and products
 _KNOTS = 8
 _ROUGH_ROWS = 200
 _SCORE_GAIN = 12.0  # in noise variances, beside two for each covariate
+_OUTLIER = 3.0  # in standard deviations
 _SURFACES = 2
 _TUNING_ROWS = 100_000
 _LEAST_FREEDOM = 30  # with fewer informative units to spare, the log-odds would fit them exactly
@@ -86,7 +87,8 @@ class Fitter:
             plain = Block(covariates, shrunk=covariates.shape[1] > len(covariates) / 5)
             self.basis = [plain, *_expansion(chosen, self.leading), *member_blocks(problem)]
         self.lines = self.own[:1] + self.basis[:1]
-        self.further: list[Block] | None = None
+        self.further: list[Block] = []
+        self.has_room = bool(covariates.size) and len(covariates) >= _ROUGH_ROWS and not is_rare(problem.outcome)
 
     def fit(self, scale: OwnScale, basis: list[Block]) -> Fit:
         found, own = scale.fit(self.own + basis, self.some), len(self.own)
@@ -99,43 +101,35 @@ class Fitter:
         return Fit(scale, found, kept, sum(parts[:own], nothing), sum(parts[own:], nothing))
 
     def finish(self, first: Fit) -> tuple[Regression, Contrasts]:
-        """Fit again with the first fit's score, and with more blocks if the fit is rough.
+        """Fit again with the first fit's score, and with further blocks if the fit is rough.
 
         Those are sought once, on the scale that is finished first.
         """
         if self.further:
             first = self.fit(first.scale, first.basis + self.further)
         final, modifiers = self._refit(first)
-        if self.further is None:
-            self.further = []
-            if self._is_rough(first, final):
-                lines, pairs = [one.columns for one in self.lines], self._pairs(final.residual[self.some])
-                self.further = sharp_blocks(self.problem, self.covariates, self.leading, lines, _rough(first, final))
-                if self.further or pairs:
-                    del final
-                    final, modifiers = self._refit(self._extend(first, self.further))
+        if self.has_room:
+            self.has_room, pairs = False, patterned_pairs(self.leading, final.residual)
+            if pairs or self._is_rough(first, final):
+                lines, rough = [one.columns for one in self.lines], _rough(first, final, bool(pairs))
+                self.further = sharp_blocks(self.problem, self.covariates, self.leading, lines, rough)
+            if pairs or self.further:
+                del final
+                final, modifiers = self._refit(self._extend(first))
         return final, self.response.contrasts(final, modifiers, first.scale)
 
     def _is_rough(self, first: Fit, final: Regression) -> bool:
-        """Whether the score's curve and interactions had much to add, or the residuals show a pattern."""
-        if len(self.leading) < _ROUGH_ROWS or not self.leading.size or is_rare(self.problem.outcome):
-            return False
+        """Whether the score's curve and interactions had much to add, or the residuals jump."""
         gain = len(first.regression.groups) * (first.regression.noise - final.noise)
-        return (
-            gain > (_SCORE_GAIN + 2 * self.covariates.shape[1]) * final.noise
-            or unexplained(self.leading, final.residual)[1]
-        )
+        needed = (_SCORE_GAIN + 2 * self.covariates.shape[1]) * final.noise
+        return gain > needed or has_jump(self.leading, final.residual)
 
-    def _pairs(self, residual: np.ndarray) -> list[tuple[int, int]]:
-        return unexplained(self.leading[self.some], residual)[0]
-
-    def _extend(self, first: Fit, further: list[Block]) -> Fit:
-        """Add these blocks, and then, to them and to the fit, surfaces where a pattern remains."""
-        first = self.fit(first.scale, first.basis + further)
-        surfaces = [
-            Block(_surface(self.leading[:, pair])) for pair in self._pairs(first.regression.residual)[:_SURFACES]
-        ]
-        further += surfaces
+    def _extend(self, first: Fit) -> Fit:
+        """Add the further blocks, and then surfaces on the pairs of covariates where a pattern remains."""
+        first = self.fit(first.scale, first.basis + self.further)
+        pairs = patterned_pairs(self.leading[self.some], first.regression.residual)[:_SURFACES]
+        surfaces = [Block(_surface(self.leading[:, pair])) for pair in pairs]
+        self.further += surfaces
         return self.fit(first.scale, first.basis + surfaces) if surfaces else first
 
     def _refit(self, first: Fit) -> tuple[Regression, list[np.ndarray]]:
@@ -149,15 +143,16 @@ class Fitter:
         return first.scale.fit(self.response.blocks(modifiers) + basis), modifiers
 
 
-def _rough(first: Fit, final: Regression) -> Rough:
+def _rough(first: Fit, final: Regression, has_pairs: bool) -> Rough:
     """The groups' effects are taken away and outliers drawn in, or a search would pick out their noise."""
     working, weights = first.scale.working, first.scale.weights
     weights = np.ones(len(working)) if weights is None else weights
     left = weights * (working - first.treated - first.score)
     target = working - (np.bincount(final.groups, left) / np.bincount(final.groups, weights))[final.groups]
-    fitted, reach = target - final.residual / np.sqrt(weights), 3 * np.sqrt(final.noise)
-    target = fitted + np.clip(final.residual, -reach, reach) / np.sqrt(weights)
-    return Rough(target, weights, first.treated, first.score, fitted, final.noise)
+    reach = _OUTLIER * np.sqrt(final.noise)
+    fitted, residual = target - final.residual / np.sqrt(weights), np.clip(final.residual, -reach, reach)
+    noise = residual @ residual / max(len(residual) - final.used.sum(), 1)
+    return Rough(fitted + residual / np.sqrt(weights), weights, first.treated, first.score, fitted, noise, has_pairs)
 
 
 def _surface(pair: np.ndarray) -> np.ndarray:

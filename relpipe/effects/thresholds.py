@@ -68,7 +68,7 @@ class Search:
         for condition in sorted(rule):
             at, rest = condition.covariate, rule - {condition}
             if at not in self._orders:
-                self._orders[at] = np.argsort(self.columns[at], kind="stable")
+                self._orders[at] = np.argsort(self.columns[at])
             order = self._orders[at]
             order = order[meets(self.columns, rest)[order]] if rest else order
             values = self.columns[at][order]

@@ -14,21 +14,30 @@ _PARAMETERS = {
     **QUIET,
     "max_bin": 63,
     "min_data_in_bin": 1,
+    "bin_construct_sample_cnt": 1_000,
     "num_leaves": 4,
     "max_depth": 2,
     "min_data_in_leaf": 10,
     "learning_rate": 0.7,
 }
-_TREES = 8
 
 
-def tree_nodes(covariates: np.ndarray, target: np.ndarray, weights: np.ndarray) -> list[Rule]:
-    import lightgbm
+class Trees:
+    """The covariates are binned once, for any number of targets."""
 
-    booster = lightgbm.Booster(_PARAMETERS, lightgbm.Dataset(covariates, target, weight=weights, params=_PARAMETERS))
-    for _ in range(_TREES):
-        booster.update()
-    return [rule for tree in booster.dump_model()["tree_info"] for rule in _rules(tree["tree_structure"], frozenset())]
+    def __init__(self, covariates: np.ndarray, weights: np.ndarray) -> None:
+        import lightgbm
+
+        self.rows = lightgbm.Dataset(covariates, np.zeros(len(weights)), weight=weights, params=_PARAMETERS)
+
+    def nodes(self, target: np.ndarray, count: int) -> list[Rule]:
+        import lightgbm
+
+        booster = lightgbm.Booster(_PARAMETERS, self.rows.set_label(target))
+        for _ in range(count):
+            booster.update()
+        trees = booster.dump_model()["tree_info"]
+        return [rule for tree in trees for rule in _rules(tree["tree_structure"], frozenset())]
 
 
 def _rules(node: dict[str, Any], path: Rule) -> Iterator[Rule]:

@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 from relpipe import Dataset, estimate_effects
 from relpipe.effects import smooth
 from relpipe.effects.boundary import find_boundary
-from relpipe.effects.patterns import unexplained
+from relpipe.effects.patterns import has_jump, patterned_pairs
 from relpipe.effects.stepwise import Stepwise
 from relpipe.effects.thresholds import Condition, Search, meets
 from relpipe.simulate import graphs
@@ -53,7 +53,7 @@ def test_a_cut_moves_to_the_best_of_all_places(rng, above):
 
 def test_noise_seldom_looks_rough_even_along_tied_values(rng):
     draws = [(rng.normal(size=(1000, 4)).round(at % 3), rng.normal(size=1000)) for at in range(100)]
-    assert np.mean([unexplained(*draw)[1] for draw in draws]) < 0.15
+    assert np.mean([has_jump(*draw) or bool(patterned_pairs(*draw)) for draw in draws]) < 0.15
 
 
 def test_intervals_cover_when_thresholds_drive_treatment_and_outcome(rng):
