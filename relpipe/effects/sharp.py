@@ -8,9 +8,10 @@ import numpy as np
 
 from relpipe.data.numerics import bumps, standardise, tame
 from relpipe.effects.boundary import find_boundary
-from relpipe.effects.members import member_rules
+from relpipe.effects.members import Members
 from relpipe.effects.problem import Problem
 from relpipe.effects.regression import Block
+from relpipe.effects.shares import PeerColumn, best_share, rule_shares
 from relpipe.effects.stepwise import Stepwise
 from relpipe.effects.thresholds import Rule, Search, indicators
 from relpipe.effects.trees import Trees
@@ -32,7 +33,8 @@ class Rough:
     score: np.ndarray
     fitted: np.ndarray
     noise: float
-    has_pairs: bool
+    has_pairs: bool  # whether the residuals have a pattern in some pair of covariates
+    jumping: list[PeerColumn]  # the peers' columns along which the residuals jump
 
     @property
     def some(self) -> slice:
@@ -43,43 +45,54 @@ class Rough:
 
 
 def sharp_blocks(
-    problem: Problem, covariates: np.ndarray, leading: np.ndarray, lines: list[np.ndarray], rough: Rough
+    problem: Problem,
+    members: Members,
+    covariates: np.ndarray,
+    leading: np.ndarray,
+    lines: list[np.ndarray],
+    rough: Rough,
 ) -> list[Block]:
     """Each shape is sought beside the linear terms alone, since splines blur it, and must then prove its worth."""
-    blocks = _boundary(leading, lines, rough)
-    return blocks + _thresholds(problem, covariates, lines + [one.columns for one in blocks[:1]], rough)
+    gain, some = _RULE_GAIN + _RULE_GAIN_A_LOG * np.log(max(covariates.shape[1], 7)), rough.some
+
+    def worthy(columns: np.ndarray, *controls: np.ndarray) -> np.ndarray:
+        return rough.beside(*lines, *controls, rough.fitted).select(columns[some], 0.75 * gain, backward=True)[0]
+
+    search, trees = Search(covariates[some], gain), Trees(covariates[some], rough.weights[some])
+    rules: list[Rule] = []
+    residual = (rough.target - rough.treated)[some]
+    met = shares = cuts = np.empty((len(covariates), 0))
+    for count in _TREES:
+        rules, residual = search.sharpen(rules + trees.nodes(residual, count), rough.beside(*lines, cuts, shares))
+        met, shares = indicators(covariates.T, rules), rule_shares(problem, members, covariates, rules)
+        if rough.jumping:
+            fit = rough.beside(*lines, met)
+            cuts = np.column_stack([best_share(problem, *one, fit, some) for one in rough.jumping])
+        elif not rough.has_pairs and not worthy(met, shares).size:  # a pattern in a pair may take both rounds
+            break
+    blocks = _boundary(leading, [*lines, cuts], met, rough)
+    found = np.hstack([met, cuts], dtype=np.float32)
+    if (kept := worthy(found, shares, *(one.columns for one in blocks[:1]))).size:
+        shares = rule_shares(problem, members, covariates, [rules[at] for at in kept if at < len(rules)])
+        blocks += [Block(found[:, kept], shrunk=False), Block(shares)]
+    return blocks
 
 
-def _boundary(leading: np.ndarray, lines: list[np.ndarray], rough: Rough) -> list[Block]:
-    """The rise is kept if it can replace the smooth fit, or adds much to it."""
+def _boundary(leading: np.ndarray, lines: list[np.ndarray], met: np.ndarray, rough: Rough) -> list[Block]:
+    """The rise is kept if it adds to the thresholds, and can either replace the smooth fit or add much to it."""
     features, some = np.column_stack([leading, standardise(leading**2), np.ones(len(leading))]), rough.some
     linear, count = rough.beside(*lines), features.shape[1]
     index = features @ find_boundary(features[some], linear, rough.score[some])
     rise = np.tanh(index)[:, None]
+
+    def adds_to(columns: np.ndarray) -> bool:
+        return bool(rough.beside(*lines, columns).select(rise[some], _RISE_GAIN_BESIDE * count)[0].size)
+
     chosen, sizes = linear.select(rise[some], _RISE_GAIN * count)
-    if not chosen.size or min(np.sum(index > 0), np.sum(index < 0)) < 2 * count:
+    if not chosen.size or min(np.sum(index > 0), np.sum(index < 0)) < 2 * count or not adds_to(met):
         return []
     left = linear.residual(rise[some] @ sizes) * linear.roots
-    replaces = left @ left < rough.noise * linear.freedom
-    if not replaces and not rough.beside(*lines, rough.fitted).select(rise[some], _RISE_GAIN_BESIDE * count)[0].size:
+    if left @ left > rough.noise * linear.freedom and not adds_to(rough.fitted):
         return []
     slopes = (features * (1 - rise**2)).astype(np.float32)  # these keep the boundary's own error in the intervals
     return [Block(rise, shrunk=False), Block(slopes), Block(bumps(tame(index), 9).astype(np.float32))]
-
-
-def _thresholds(problem: Problem, covariates: np.ndarray, controls: list[np.ndarray], rough: Rough) -> list[Block]:
-    """The rules that add to the smooth fit, and the shares of peers that meet them."""
-    gain, some = _RULE_GAIN + _RULE_GAIN_A_LOG * np.log(max(covariates.shape[1], 7)), rough.some
-    search, residual = Search(covariates[some], gain), (rough.target - rough.treated)[some]
-    trees = Trees(covariates[some], rough.weights[some])
-    rules: list[Rule] = []
-    shares = member_rules(problem, covariates, rules)
-    for count in _TREES:
-        rules, residual = search.sharpen(rules + trees.nodes(residual, count), rough.beside(*controls, shares))
-        met, shares = indicators(covariates.T, rules), member_rules(problem, covariates, rules)
-        kept = rough.beside(*controls, shares, rough.fitted).select(met[some], 0.75 * gain, backward=True)[0]
-        if not kept.size and not rough.has_pairs:  # trees may need both rounds to find a pattern in a pair
-            break
-    if not kept.size:
-        return []
-    return [Block(met[:, kept], shrunk=False), Block(member_rules(problem, covariates, [rules[at] for at in kept]))]

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
-from relpipe.effects.members import member_blocks
+from relpipe.effects.members import leading_members, member_blocks
 from relpipe.effects.patterns import has_jump, patterned_pairs
 from relpipe.effects.pooling import natural_groups, pooling
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Block, Contrasts, Regression
 from relpipe.effects.response import Response
 from relpipe.effects.scale import LogOdds, OwnScale, crowds_an_end, is_rare
+from relpipe.effects.shares import PeerColumn, jumping_members
 from relpipe.effects.sharp import Rough, sharp_blocks
 from relpipe.effects.variance import with_errors
 
@@ -80,12 +81,12 @@ class Fitter:
         self.problem, self.response = problem, Response(problem)
         self.covariates = self.leading = covariates = standardise(problem.covariate_matrix())
         self.some = slice(None, None, -(-len(covariates) // _TUNING_ROWS))
-        self.own, self.basis = self.response.blocks([]), []
+        self.own, self.basis, self.members = self.response.blocks([]), [], leading_members(problem)
         if covariates.size:
             chosen = covariates[:, _most_relevant(covariates, problem.treatments(problem.observed), problem.outcome)]
             self.leading = tame(chosen)
             plain = Block(covariates, shrunk=covariates.shape[1] > len(covariates) / 5)
-            self.basis = [plain, *_expansion(chosen, self.leading), *member_blocks(problem)]
+            self.basis = [plain, *_expansion(chosen, self.leading), *member_blocks(problem, self.members)]
         self.lines = self.own[:1] + self.basis[:1]
         self.further: list[Block] = []
         self.has_room = bool(covariates.size) and len(covariates) >= _ROUGH_ROWS and not is_rare(problem.outcome)
@@ -110,9 +111,10 @@ class Fitter:
         final, modifiers = self._refit(first)
         if self.has_room:
             self.has_room, pairs = False, patterned_pairs(self.leading, final.residual)
-            if pairs or self._is_rough(first, final):
-                lines, rough = [one.columns for one in self.lines], _rough(first, final, bool(pairs))
-                self.further = sharp_blocks(self.problem, self.covariates, self.leading, lines, rough)
+            jumping = jumping_members(self.problem, self.members, final.residual)
+            if pairs or jumping or self._is_rough(first, final):
+                lines, rough = [one.columns for one in self.lines], _rough(first, final, bool(pairs), jumping)
+                self.further = sharp_blocks(self.problem, self.members, self.covariates, self.leading, lines, rough)
             if pairs or self.further:
                 del final
                 final, modifiers = self._refit(self._extend(first))
@@ -143,7 +145,7 @@ class Fitter:
         return first.scale.fit(self.response.blocks(modifiers) + basis), modifiers
 
 
-def _rough(first: Fit, final: Regression, has_pairs: bool) -> Rough:
+def _rough(first: Fit, final: Regression, has_pairs: bool, jumping: list[PeerColumn]) -> Rough:
     """The groups' effects are taken away and outliers drawn in, or a search would pick out their noise."""
     working, weights = first.scale.working, first.scale.weights
     weights = np.ones(len(working)) if weights is None else weights
@@ -152,7 +154,9 @@ def _rough(first: Fit, final: Regression, has_pairs: bool) -> Rough:
     reach = _OUTLIER * np.sqrt(final.noise)
     fitted, residual = target - final.residual / np.sqrt(weights), np.clip(final.residual, -reach, reach)
     noise = residual @ residual / max(len(residual) - final.used.sum(), 1)
-    return Rough(fitted + residual / np.sqrt(weights), weights, first.treated, first.score, fitted, noise, has_pairs)
+    return Rough(
+        fitted + residual / np.sqrt(weights), weights, first.treated, first.score, fitted, noise, has_pairs, jumping
+    )
 
 
 def _surface(pair: np.ndarray) -> np.ndarray:

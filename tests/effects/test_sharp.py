@@ -7,6 +7,8 @@ from relpipe import Dataset, estimate_effects
 from relpipe.effects import smooth
 from relpipe.effects.boundary import find_boundary
 from relpipe.effects.patterns import has_jump, patterned_pairs
+from relpipe.effects.problem import Question, prepare
+from relpipe.effects.shares import best_share
 from relpipe.effects.stepwise import Stepwise
 from relpipe.effects.thresholds import Condition, Search, meets
 from relpipe.simulate import graphs
@@ -49,6 +51,29 @@ def test_a_cut_moves_to_the_best_of_all_places(rng, above):
         losses = [weights @ (target - size * ((values[0] > cut) == above)) ** 2 for cut in np.unique(values)[:-1]]
         assert residual == pytest.approx(target - size * meets(values, rule))
         assert weights @ residual**2 == pytest.approx(min(losses))
+
+
+def test_the_cut_in_the_peers_values_is_the_best_of_all(rng):
+    skeleton, path = friends(graphs.small_world(rng, nodes=300, degree=4))
+    for _ in range(5):
+        values = rng.normal(size=300).round(2)
+        y = 20 * skeleton.means(path, 1.0 * (values > rng.uniform(-1, 1))) + rng.normal(size=300)
+        data = Dataset.from_arrays(skeleton, {"person": {"t": rng.random(300) < 0.5, "y": y}})
+        problem = prepare(data, Question("t", "y"), plain=False, adjusted=True)
+        shares = [skeleton.means(path, 1.0 * (values > cut)) for cut in np.unique(values)[:-1]]
+        slow = max(shares, key=lambda share, y=y: abs(np.corrcoef(share, y)[0, 1]))
+        assert best_share(problem, path, values, Stepwise(y, [], np.ones(300)), slice(None)) == pytest.approx(slow)
+
+
+def test_a_threshold_in_the_peers_values_alone_is_adjusted_for(rng):
+    (skeleton, path), errors = friends(graphs.small_world(rng, nodes=2000, degree=6)), []
+    for _ in range(8):
+        c = rng.normal(size=2000)
+        confounder = 10 * (skeleton.means(path, 1.0 * (c > 0)) - 0.5)
+        t = rng.random(2000) < expit(confounder)
+        data = Dataset.from_arrays(skeleton, {"person": {"c": c, "t": t, "y": t + confounder + rng.normal(size=2000)}})
+        errors.append(estimate_effects(data, "t", "y", ["c"]).rows[0]["estimate"] - 1)
+    assert abs(np.mean(errors)) < 0.06
 
 
 def test_noise_seldom_looks_rough_even_along_tied_values(rng):
