@@ -13,7 +13,7 @@ from relpipe.data.numerics import in_chunks
 from relpipe.data.row_graph import RowGraph, squared
 
 _FIRST_ORDER, _BULK_ORDER, _LAST_ORDER = 6, 24, 96
-_MARGIN = 1.25  # on the excess alone, for its own noise; it costs nothing when the rows are independent
+MARGIN = 1.25  # on the excess alone, for its own noise; it costs nothing when the rows are independent
 
 
 def product_covariance(
@@ -35,7 +35,7 @@ def product_covariance(
     # The projections take the dependence to be the same everywhere. Where the two sides are large in the same rows,
     # they are so in the same neighbourhoods too, and the excess is larger in proportion.
     even = np.outer(*np.split(np.diag(covariance), [split])).ravel() * len(features)
-    uneven = np.sqrt(_MARGIN * np.maximum(np.diag(own) / np.maximum(even, 1e-300), 1))
+    uneven = np.sqrt(MARGIN * np.maximum(np.diag(own) / np.maximum(even, 1e-300), 1))
     shared *= np.outer(uneven, uneven)
     shared *= _share_borne_out(graph, columns, split, np.diag(own), np.diag(shared))
     # Where the estimate says that dependence lowers the variance, believe it only in part.
@@ -63,7 +63,7 @@ def _share_borne_out(graph: RowGraph, columns: np.ndarray, split: int, own: np.n
     seen = [np.sum((islands @ (one[:, None] * columns[:, split:])) ** 2, axis=0) for one in columns[:, :split].T]
     # The products that matter most are those with the most dependence.
     weights = np.maximum(excess, 0) / np.maximum(own, 1e-300) ** 2
-    return float(np.clip(_MARGIN * weights @ (np.concatenate(seen) - own) / max(weights @ excess, 1e-300), 0.2, 1))
+    return float(np.clip(MARGIN * weights @ (np.concatenate(seen) - own) / max(weights @ excess, 1e-300), 0.2, 1))
 
 
 def _kron_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ import numpy as np
 
 from relpipe.data.numerics import principal_axes
 from relpipe.data.row_graph import row_graph
-from relpipe.dependence.variance import product_covariance
+from relpipe.dependence.variance import MARGIN, product_covariance
 from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Contrasts, Regression
 from relpipe.errors import InputError
 
-_ABSORBED = 5  # about how many smooth patterns a fit takes out of the residuals
+_ABSORBED, _WIDEST = 14, 1.8
 
 
 def with_errors(problem: Problem, fit: Regression, contrasts: Contrasts) -> Estimates:
@@ -50,6 +50,7 @@ def network_variance(problem: Problem, influence: np.ndarray, residual: np.ndarr
     inflation = np.clip(1 + excess / np.maximum(own, 1e-100), 1, 1e6)
     freedom = 1 / np.maximum(np.sum(np.square(np.square(unit)), axis=0), 1 / len(unit)) / inflation**2
     freedom = np.maximum(freedom, 8)
-    # Only half of a fall is believed. A rise is understated, as the fit takes up a part of what few regions share.
-    excess = np.where(excess < 0, np.maximum(excess, -0.25 * own) / 2, excess * (1 + _ABSORBED / freedom))
+    # A rise needs a margin only where few regions carry it: there it is noisy, and the fit takes up a part of it.
+    margin = np.minimum(1 + _ABSORBED / freedom, _WIDEST) / MARGIN
+    excess = np.where(excess < 0, np.maximum(excess, -0.25 * own) / 2, excess * margin)  # half of a fall is believed
     return (own + excess) * lengths**2, freedom
