@@ -100,6 +100,11 @@ def orthonormaliser(gram: np.ndarray, tolerance: float = 1e-11) -> np.ndarray:
     return result / scale[:, None]
 
 
+def evenly(count: int, most: int) -> slice:
+    """At most ``most`` of ``count`` rows, evenly spaced."""
+    return slice(None, None, -(-count // most))
+
+
 def in_chunks(blocks: Sequence[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
     """Blocks of columns side by side, some rows at a time. On a million rows the whole would not fit twice."""
     ends = np.cumsum([block.shape[1] for block in blocks])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relpipe.data.numerics import few_levels, normal_scores, standardise, tame
+from relpipe.data.numerics import evenly, few_levels, normal_scores, standardise, tame
 from relpipe.data.row_graph import RowGraph
 from relpipe.direction.noise import binary_correction, is_continuous, negentropy
 
@@ -69,7 +69,7 @@ class Regressions:
         for j, k in zip(*np.triu_indices(len(lags))):
             self.grams[j, k] = used[j].T @ used[k] / self.count
             self.grams[k, j] = self.grams[j, k].T
-        some = slice(None, None, -(-self.count // _SAMPLE))
+        some = evenly(self.count, _SAMPLE)
         self.sample = np.array([lag[some].T for lag in used], dtype=np.float32)
         self.is_binary = few_levels(target, 2) is not None
         self.is_continuous = is_continuous(self.sample[0, 0])

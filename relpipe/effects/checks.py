@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from relpipe.data.numerics import is_constant, residualise, standardise
+from relpipe.data.numerics import evenly, is_constant, residualise, standardise
 from relpipe.effects.problem import Contrast, Problem, Setting, standard_contrasts
 
 _NEAR = 0.05  # a share this close to a level counts as reaching it
@@ -62,8 +62,8 @@ def _overlap(problem: Problem) -> int:
     own = problem.observed.own[:, :1]
     if not own.size or not np.isin(own, (0, 1)).all() or is_constant(own):
         return len(own)
-    step = -(-len(own) // 50_000)
-    own, basis = own[::step], np.hstack([problem.covariate_matrix()[::step], problem.observed.share[::step]])
+    some = evenly(len(own), 50_000)
+    own, basis = own[some], np.hstack([problem.covariate_matrix()[some], problem.observed.share[some]])
     if not basis.size or is_constant(own):
         return len(problem.outcome)
     basis = standardise(basis)
@@ -71,7 +71,7 @@ def _overlap(problem: Problem) -> int:
     score = (own - residualise(own, basis)[0])[:, 0]
     treated, control = score[own[:, 0] == 1], score[own[:, 0] == 0]
     inside = [treated <= np.quantile(control, 0.99) + 1e-9, control >= np.quantile(treated, 0.01) - 1e-9]
-    return 0 if min(map(np.mean, inside)) < 0.1 else step * int(min(map(np.sum, inside)))
+    return 0 if min(map(np.mean, inside)) < 0.1 else some.step * int(min(map(np.sum, inside)))
 
 
 def robustness(estimate: np.ndarray, std_error: np.ndarray, units: int) -> np.ndarray:

@@ -6,6 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from relpipe.data.numerics import evenly
+
 _MAX_ROWS = 30_000
 _CELLS, _FINE_CELLS = 7, 32
 _WINDOW, _JUMP = 0.05, 3.9  # the share of rows on each side of a jump, and its least size in standard errors
@@ -21,8 +23,8 @@ def _surprise(cells: np.ndarray, residual: np.ndarray) -> float:
 
 
 def _some(covariates: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    step = -(-len(residual) // _MAX_ROWS)
-    return np.ascontiguousarray(covariates[::step].T), residual[::step] - residual[::step].mean()
+    some = evenly(len(residual), _MAX_ROWS)
+    return np.ascontiguousarray(covariates[some].T), residual[some] - residual[some].mean()
 
 
 def patterned_pairs(covariates: np.ndarray, residual: np.ndarray) -> list[tuple[int, int]]:

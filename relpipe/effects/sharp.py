@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relpipe.data.numerics import bumps, standardise, tame
+from relpipe.data.numerics import bumps, evenly, standardise, tame
 from relpipe.effects.boundary import find_boundary
 from relpipe.effects.members import Members
 from relpipe.effects.problem import Problem
@@ -38,7 +38,7 @@ class Rough:
 
     @property
     def some(self) -> slice:
-        return slice(None, None, -(-len(self.target) // _MAX_ROWS))
+        return evenly(len(self.target), _MAX_ROWS)
 
     def beside(self, *controls: np.ndarray) -> Stepwise:
         return Stepwise(self.target[self.some], [one[self.some] for one in controls], self.weights[self.some])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relpipe.data.numerics import bumps, few_levels, is_constant, residualise, standardise, tame
+from relpipe.data.numerics import bumps, evenly, few_levels, is_constant, residualise, standardise, tame
 from relpipe.effects.members import leading_members, member_blocks
 from relpipe.effects.patterns import has_jump, patterned_pairs
 from relpipe.effects.pooling import natural_groups, pooling
@@ -80,7 +80,7 @@ class Fitter:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.response = problem, Response(problem)
         self.covariates = self.leading = covariates = standardise(problem.covariate_matrix())
-        self.some = slice(None, None, -(-len(covariates) // _TUNING_ROWS))
+        self.some = evenly(len(covariates), _TUNING_ROWS)
         self.own, self.basis, self.members = self.response.blocks([]), [], leading_members(problem)
         if covariates.size:
             chosen = covariates[:, _most_relevant(covariates, problem.treatments(problem.observed), problem.outcome)]
@@ -89,7 +89,7 @@ class Fitter:
             self.basis = [plain, *_expansion(chosen, self.leading), *member_blocks(problem, self.members)]
         self.lines = self.own[:1] + self.basis[:1]
         self.further: list[Block] = []
-        self.has_room = bool(covariates.size) and len(covariates) >= _ROUGH_ROWS and not is_rare(problem.outcome)
+        self.may_search = bool(covariates.size) and len(covariates) >= _ROUGH_ROWS and not is_rare(problem.outcome)
 
     def fit(self, scale: OwnScale, basis: list[Block]) -> Fit:
         found, own = scale.fit(self.own + basis, self.some), len(self.own)
@@ -109,8 +109,8 @@ class Fitter:
         if self.further:
             first = self.fit(first.scale, first.basis + self.further)
         final, modifiers = self._refit(first)
-        if self.has_room:
-            self.has_room, pairs = False, patterned_pairs(self.leading, final.residual)
+        if self.may_search:
+            self.may_search, pairs = False, patterned_pairs(self.leading, final.residual)
             jumping = jumping_members(self.problem, self.members, final.residual)
             if pairs or jumping or self._is_rough(first, final):
                 lines, rough = [one.columns for one in self.lines], _rough(first, final, bool(pairs), jumping)
@@ -169,8 +169,8 @@ def _most_relevant(covariates: np.ndarray, treatments: np.ndarray, outcome: np.n
     """The covariates that bear most, directly or by their square, on what a linear fit leaves and on the treatments."""
     if covariates.shape[1] <= _EXPANDED:
         return np.arange(covariates.shape[1])
-    step = -(-len(outcome) // 20_000)
-    covariates, targets = tame(covariates[::step]), standardise(np.column_stack([treatments, outcome])[::step])
+    some = evenly(len(outcome), 20_000)
+    covariates, targets = tame(covariates[some]), standardise(np.column_stack([treatments, outcome])[some])
     left = standardise(residualise(targets[:, -1:], np.hstack([covariates, targets[:, :-1]]))[0])
     targets = np.hstack([targets, left])
     shapes = (covariates, standardise(np.abs(covariates)), standardise(np.sign(covariates) - covariates * 0.8))

@@ -11,7 +11,7 @@ from relpipe.effects.problem import Estimates, Problem
 from relpipe.effects.regression import Contrasts, Regression
 from relpipe.errors import InputError
 
-_ABSORBED, _WIDEST = 14, 1.8
+_ABSORBED, _WIDEST = 14, 1.8  # degrees of freedom that the margin makes up for, and its largest factor
 
 
 def with_errors(problem: Problem, fit: Regression, contrasts: Contrasts) -> Estimates:
