@@ -24,6 +24,12 @@ ESTIMATED = [
     ("blocks", "step", "linear"),
     ("heavy tails", "dissertation", "sigmoid"),
     ("many components", "linear", "rbf"),
+    ("regular", "kinked", "s_shaped"),
+    ("scale-free", "step", "sigmoid"),
+    ("many components", "product", "linear"),
+    ("small world", "step", "rbf"),
+    ("heavy tails", "periodic", "exponential"),
+    ("blocks", "linear", "sigmoid"),
 ]
 
 
