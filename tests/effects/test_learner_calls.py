@@ -30,7 +30,7 @@ def trainings(monkeypatch):
     def learn_nothing(task, rng):
         return Prediction(*np.zeros((2, len(task.all_features))))
 
-    monkeypatch.setattr(stack, "LEARNERS", {"network": learner, "rules": learn_nothing})
+    monkeypatch.setattr(stack, "LEARNERS", {"rules": learn_nothing, "network": learner})
     return calls
 
 

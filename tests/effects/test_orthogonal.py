@@ -167,6 +167,26 @@ def test_twenty_covariates_that_each_bend_a_little_are_adjusted_for(rng, recorde
     assert estimate_effects(data, "t", "y", list(covariates)).table.estimate[0] == pytest.approx(1, abs=0.12)
 
 
+@pytest.mark.parametrize(
+    "surface",
+    [
+        lambda x: np.cos(1.5 * standardise(x.sum(axis=0))),
+        lambda x: x[:8].sum(axis=0) * x[8:].sum(axis=0),
+        lambda x: x[-1] * x[-2] * x[-3],
+    ],
+    ids=["a curve in their sum", "a product of two sums", "a product of three"],
+)
+def test_an_interaction_among_fifteen_covariates_that_no_pair_shows_is_adjusted_for(rng, surface):
+    values = rng.normal(size=(15, 1500))
+    confounder = standardise(surface(values))
+    t = 1.0 * (rng.random(1500) < expit(confounder))
+    covariates = {f"x{number}": column for number, column in enumerate(values)}
+    columns = {**covariates, "t": t, "y": t + confounder + rng.normal(size=1500)}
+    data = Dataset.from_arrays(graphs.small_world(rng, nodes=1500, degree=6), {"person": columns})
+    result = estimate_effects(data, "t", "y", list(covariates), peer_covariates=[])
+    assert result.table.estimate[0] == pytest.approx(1, abs=0.2)
+
+
 def test_a_treatment_that_many_units_share_is_not_learned_by_heart(rng):
     """Six covariates tell 100 actors apart, and every fold of the films holds most of the actors."""
     for _ in range(3):

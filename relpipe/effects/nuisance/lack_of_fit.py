@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse, spatial, special
@@ -26,23 +26,17 @@ _WAVES = 12  # for each feature
 _NEAREST = 5  # the units with which each is compared
 _MOST_COMPARED = 4_000  # a cap on the time
 
+NuisanceModel = Literal["outcome", "treatment"]
+
 
 class Candidates(NamedTuple):
-    """A row for each candidate feature, with its value for each unit in the sample. The steps come first.
+    """A row for each candidate feature, with its value for each unit in the sample.
 
     ``alike`` marks the pairs of units that are nearest in their own values. A level of peers has none.
     """
 
     values: np.ndarray
-    steps: int
     alike: sparse.coo_array | None = None
-
-
-class LackOfFit(NamedTuple):
-    """Whether the outcome's model falls short, or else the treatment's, and whether a step shows it most."""
-
-    in_outcome: bool
-    is_sharp: bool
 
 
 def candidate_features(level: Level, sample: np.ndarray | slice, rng: np.random.Generator) -> Candidates:
@@ -57,7 +51,7 @@ def candidate_features(level: Level, sample: np.ndarray | slice, rng: np.random.
     alike = None
     if level.path is None and level.is_direct.any():
         alike = _nearest_pairs(members[:, level.is_direct], rng)
-    return Candidates(np.vstack(values, dtype=np.float32), sum(map(len, values[: len(features)])), alike)
+    return Candidates(np.vstack(values, dtype=np.float32), alike)
 
 
 def _members_in_use(level: Level, sample: np.ndarray | slice) -> tuple[np.ndarray, sparse.csr_array]:
@@ -110,8 +104,8 @@ def is_uneven_along(score_curve: Columns, residual: np.ndarray) -> bool:
 
 def find_lack_of_fit(
     candidates: Candidates, ridge: Ridge, outcome_residual: np.ndarray, treatment_residual: np.ndarray
-) -> LackOfFit | None:
-    """Compare each candidate's score statistic with Bonferroni's bound.
+) -> NuisanceModel | None:
+    """The model that falls short, if any. Each candidate's score statistic is compared with Bonferroni's bound.
 
     A score's variance is White's or the classical one, whichever is larger, times the share of the candidate that
     ``ridge`` does not explain already. The bias from a shape that both models miss is the product of their errors. So
@@ -130,10 +124,8 @@ def find_lack_of_fit(
     variances = np.maximum(squares @ residuals**2, np.outer(sizes, np.mean(residuals**2, axis=0)))
     for_outcome, for_treatment = (scores**2 / (new_share[:, None] * variances + 1e-6)).T
     bound = special.chdtri(1, _LEVEL / len(values))
-    if for_outcome.max() > bound:
-        return LackOfFit(True, bool(np.argmax(for_outcome) < candidates.steps))
-    if candidates.alike is not None and _are_alike(candidates.alike, outcome_residual):
-        return LackOfFit(in_outcome=True, is_sharp=False)
+    if for_outcome.max() > bound or (candidates.alike is not None and _are_alike(candidates.alike, outcome_residual)):
+        return "outcome"
     if for_treatment.max() > bound + len(residuals) / (4 * bound):
-        return LackOfFit(False, bool(np.argmax(for_treatment) < candidates.steps))
+        return "treatment"
     return None

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from relpipe.data.skeleton import Skeleton
-from relpipe.effects.nuisance.selection import leading_columns
+from relpipe.effects.nuisance.selection import bending_sums, leading_columns
 from relpipe.effects.problem import Problem
 from relpipe.relational.paths import Path
 from relpipe.stats.columns import Columns, Rows, mapped, precision
@@ -83,13 +83,21 @@ class Level:
 
 
 def own_level(problem: Problem, covariates: Columns, sample: np.ndarray | slice) -> Level:
-    """The leading standardised covariates. Own values come first, and then the peers' means."""
-    is_direct = problem.covariate_is_own()
-    chosen = _leading(problem, covariates, [is_direct, problem.covariate_is_plain()], MOST_OWN_FEATURES, sample)
-    features = mapped(itemgetter(np.s_[:, chosen]), covariates)
+    """The leading standardised covariates. Own values come first, and then the peers' means.
+
+    If some own values are left out, the sums of them all along which the outcome bends are features too.
+    """
+    is_own = problem.covariate_is_own()
+    chosen = _leading(problem, covariates, [is_own, problem.covariate_is_plain()], MOST_OWN_FEATURES, sample)
     columns = [column for _, column in problem.covariate_columns()]
-    others = [columns[place] for place in np.flatnonzero(is_direct) if place not in chosen]
-    return Level("own", features, others, problem.data.skeleton, problem.rows, is_direct[chosen])
+    others = [columns[place] for place in np.flatnonzero(is_own) if place not in chosen]
+    sums = np.empty((is_own.sum(), 0))
+    if others:
+        in_sample, treatments = covariates[sample], problem.treatments(problem.observed)[sample]
+        sums = bending_sums(in_sample[:, is_own], in_sample[:, chosen], treatments, problem.outcome[sample])
+    features = mapped(lambda chunk: np.hstack([chunk[:, chosen], chunk[:, is_own] @ sums]), covariates)
+    is_direct = np.append(is_own[chosen], np.ones(sums.shape[1], dtype=bool))
+    return Level("own", features, others, problem.data.skeleton, problem.rows, is_direct)
 
 
 def peer_levels(problem: Problem, sample: np.ndarray | slice) -> list[Level]:

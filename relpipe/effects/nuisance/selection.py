@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from math import comb
+
 import numpy as np
 from scipy import special
 
 from relpipe.stats.linear_algebra import orthonormaliser
-from relpipe.stats.transforms import standardise, winsorise
+from relpipe.stats.product_scores import pair_statistics, triple_statistics
+from relpipe.stats.projection_pursuit import find_directions
+from relpipe.stats.tall_matrices import residualise
+from relpipe.stats.transforms import standardise, subsample, winsorise
 
 _LEVEL = 0.05  # the chance that some irrelevant covariate is taken for a relevant one
+# Limits on time.
+_MOST_TRIPLE_TERMS = 10**9  # rows times products of three columns
+_MOST_SUMS = 3
 
 
 def leading_columns(
@@ -18,7 +26,7 @@ def leading_columns(
 
     Each of ``tiers`` marks some columns. Tiers are taken whole, in turn, while they fit, since no screening shows
     every kind of interaction. Other columns join if they bear on the outcome or on a treatment, as in the double
-    selection of Belloni, Chernozhukov and Hansen (2014).
+    selection of Belloni, Chernozhukov and Hansen (2014). Those of the first tier may do so in a product of three.
     """
     is_chosen = np.zeros(columns.shape[1], dtype=bool)
     for tier in tiers:
@@ -32,6 +40,12 @@ def leading_columns(
     statistics += [_score_statistics(columns, treatment, columns[:, :0]) for treatment in treatments.T]
     strongest = np.hstack(statistics).max(axis=1)
     is_relevant = strongest > special.chdtri(1, _LEVEL / np.hstack(statistics).size)
+    if not is_chosen.any():
+        places = np.flatnonzero(tiers[0])
+        for triple, statistic in _relevant_triples(columns[:, places], outcome, treatments).items():
+            members = places[list(triple)]
+            strongest[members] = np.maximum(strongest[members], statistic)
+            is_relevant[members] = True
     ranked = np.argsort(-np.where(is_chosen, np.inf, strongest), kind="stable")
     return np.sort(ranked[(is_chosen | is_relevant)[ranked]][:most])
 
@@ -52,6 +66,26 @@ def _score_statistics(columns: np.ndarray, target: np.ndarray, controls: np.ndar
     for shape in (np.abs(columns), np.sign(columns) - np.sqrt(2 / np.pi) * columns):
         terms = (shape - shape.mean(axis=0)) * residual[:, None]
         statistics.append(terms.sum(axis=0) ** 2 / np.maximum(np.sum(terms**2, axis=0), 1e-300))
-    terms = columns * residual[:, None]
-    products = (terms.T @ columns) ** 2 / np.maximum((terms**2).T @ columns**2, 1e-300)
-    return np.column_stack([*statistics, products])
+    return np.column_stack([*statistics, pair_statistics(columns, columns, residual)])
+
+
+def _relevant_triples(
+    columns: np.ndarray, outcome: np.ndarray, treatments: np.ndarray
+) -> dict[tuple[int, int, int], float]:
+    """The products of three columns that bear on the outcome, with their chi-square statistics."""
+    count = max(comb(columns.shape[1], 3), 1)
+    rows = subsample(len(columns), _MOST_TRIPLE_TERMS // count + 1)
+    residual = residualise((outcome - outcome.mean())[:, None], columns, standardise(treatments)).values[:, 0]
+    strongest = triple_statistics(columns[rows], residual[rows])
+    bound = special.chdtri(1, _LEVEL / count)
+    return {triple: statistic for triple, statistic in strongest.items() if statistic > bound}
+
+
+def bending_sums(columns: np.ndarray, leading: np.ndarray, treatments: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """The weights, a column each, of the sums of standardised columns along which the outcome bends.
+
+    Only what the penalised model would miss counts: it has each column's square, and the ``leading`` columns' products.
+    """
+    first, second = np.triu_indices(leading.shape[1], 1)
+    controls = np.hstack([treatments, winsorise(columns) ** 2, leading[:, first] * leading[:, second]])
+    return find_directions(columns - columns.mean(axis=0), outcome, controls, _MOST_SUMS)

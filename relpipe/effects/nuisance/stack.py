@@ -1,8 +1,8 @@
 """The default estimator's nuisance models: the penalised model first, and general learners where it falls short.
 
-At each level of the covariates, a test for lack of fit calls in a learner: the rule ensemble if a step shows the flaw
-most, and else the neural network. Its out-of-fold predictions, and their means over the peers, become columns of
-both penalised models, which is stacking (Wolpert 1992). If the test still finds a flaw, the other learner follows.
+At each level of the covariates, a test for lack of fit calls in the rule ensemble, which is the quicker learner. Its
+out-of-fold predictions, and their means over the peers, become columns of both penalised models, which is stacking
+(Wolpert 1992). Unless it has mended the flaw, the neural network follows.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from relpipe.effects.nuisance.basis import curve_blocks, is_linear, linear_block
 from relpipe.effects.nuisance.flexible import Learner, Target, cross_fit
 from relpipe.effects.nuisance.lack_of_fit import (
     Candidates,
-    LackOfFit,
+    NuisanceModel,
     candidate_features,
     find_lack_of_fit,
     is_uneven_along,
@@ -34,7 +34,7 @@ from relpipe.stats.stacking import stacking_share
 from relpipe.stats.transforms import standardise
 
 _FEWEST_UNITS = 200  # on fewer, the general learners are not tried
-LEARNERS: dict[str, Learner] = {"network": learn_network, "rules": learn_rules}
+LEARNERS: dict[str, Learner] = {"rules": learn_rules, "network": learn_network}
 
 
 @dataclass(frozen=True)
@@ -81,21 +81,21 @@ def _stack_learners(setup: Setup, level: Level, models: Models, rng: np.random.G
     candidates = candidate_features(level, setup.folds.sample, rng)
     flaw = _lack_of_fit(setup, candidates, models)
     if flaw is None and level.path is None and _has_uneven_residuals(models):
-        flaw = LackOfFit(in_outcome=True, is_sharp=False)
+        flaw = "outcome"
     if flaw is None:
         return models, 0.0
     estimation_errors: list[float] = []
-    for name in ["rules", "network"] if flaw.is_sharp else ["network", "rules"]:
-        # The candidates show what rules leave of a smooth shape, but not what the network leaves of a sharp one.
-        if name == "network" and estimation_errors and _lack_of_fit(setup, candidates, models) is None:
+    for name, learner in LEARNERS.items():
+        # The candidates show what rules leave of a smooth shape, but not what the network would leave of a sharp one.
+        if estimation_errors and _lack_of_fit(setup, candidates, models) is None:
             break
-        target = _outcome_target(setup, level, models) if flaw.in_outcome else _treatment_target(setup, models)
-        learned = cross_fit(setup, level, LEARNERS[name], target, rng)
+        target = _outcome_target(setup, level, models) if flaw == "outcome" else _treatment_target(setup, models)
+        learned = cross_fit(setup, level, learner, target, rng)
         if learned is None:
             continue
         columns = standardise(learned.columns).T
         blocks = [Block(f"{level.name} {name} {number}", column[:, None]) for number, column in enumerate(columns)]
-        if not flaw.in_outcome:
+        if flaw == "treatment":
             models = fit_models(setup, models.basis + blocks, models.starts)
             continue
         starts = {link.reweighted(learned.precisions): start for link, start in models.starts.items()}
@@ -115,7 +115,7 @@ def _has_uneven_residuals(models: Models) -> bool:
     return is_uneven_along(outcome.modifiers["prognostic score"], outcome.fit.ridge.residual)
 
 
-def _lack_of_fit(setup: Setup, candidates: Candidates, models: Models) -> LackOfFit | None:
+def _lack_of_fit(setup: Setup, candidates: Candidates, models: Models) -> NuisanceModel | None:
     sample, outcome = setup.folds.sample, models.leading
     ridge = outcome.additive.ridge
     # The candidates get this fit's weights, but a score needs those of the residual's own fit. On the log-odds scale

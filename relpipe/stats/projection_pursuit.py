@@ -1,0 +1,78 @@
+"""Projection pursuit regression (Friedman and Stuetzle 1981): the weighted sums of columns along which a target bends.
+
+A curve in a sum of many columns is an interaction among them all, of which no pair shows much. Each search starts from
+a principal Hessian direction (Li 1992), and goes on only if that direction holds up on rows that did not choose it.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from relpipe.stats.linear_algebra import TINY, orthonormaliser
+from relpipe.stats.tall_matrices import least_squares, residualise
+from relpipe.stats.transforms import subsample
+
+_LEVEL = 0.05  # at most, the chance of a direction where the target does not bend
+_REACH = 2.5  # of the curve in a sum, in standard deviations on either side
+_KNOTS = (6, 6, 6, 12, 12, 24, 24, 24)  # of that curve, in each step of Gauss and Newton; limits on time
+
+
+def find_directions(columns: np.ndarray, target: np.ndarray, controls: np.ndarray, most: int) -> np.ndarray:
+    """A column of weights for each of at most ``most`` sums of the centred columns. Each sum has variance 1.
+
+    The target bends along each sum, beyond its linear fit on the columns and the ``controls``.
+    """
+    to_uncorrelated = orthonormaliser(columns.T @ columns / len(columns))
+    points = columns @ to_uncorrelated
+    design = np.column_stack([np.ones(len(points)), points, controls])
+    directions = np.empty((points.shape[1], 0))
+    while directions.shape[1] < most:
+        residual = residualise(target[:, None], design).values[:, 0]
+        if not _holds_up(points, residual):
+            break
+        direction = _refined(points, residual, design, _hessian_direction(points, residual))
+        directions = np.column_stack([directions, direction])
+        design = np.hstack([design, _curve(points @ direction, _KNOTS[-1])[0]])
+    return to_uncorrelated @ directions
+
+
+def _hessian_direction(points: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    """The direction of greatest mean curvature. Each row is scaled to unit length, so that no outlier decides it."""
+    weights = residual / np.maximum(np.sum(points**2, axis=1), TINY)
+    curvatures, directions = np.linalg.eigh((points.T * (weights - weights.mean())) @ points)
+    return directions[:, np.argmax(np.abs(curvatures))]
+
+
+def _holds_up(points: np.ndarray, residual: np.ndarray) -> bool:
+    """Whether the bend that each half of the rows shows is in the other half too, by a robust score test."""
+    is_first = np.isin(np.arange(len(points)), subsample(len(points), len(points) // 2))
+    scores = np.empty(len(points))
+    for is_chooser in (is_first, ~is_first):
+        distances = np.abs(points @ _hessian_direction(points[is_chooser], residual[is_chooser]))
+        terms = residual * (distances - distances.mean())
+        scores[~is_chooser] = terms[~is_chooser] * np.sign(terms[is_chooser].sum())
+    # The halves' statistics are dependent, but their mean has a standard deviation of at most 1.
+    statistics = [half.sum() / np.sqrt(half @ half + TINY) for half in (scores[is_first], scores[~is_first])]
+    return bool(np.mean(statistics) > special.ndtri(1 - _LEVEL))
+
+
+def _refined(points: np.ndarray, residual: np.ndarray, design: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """Fit a curve in the sum, and turn the direction by a regression on the curve's slope times each column.
+
+    A coarse curve finds the way from afar, and a fine one places a sharp edge.
+    """
+    for knots in _KNOTS:
+        steps, slopes = _curve(points @ direction, knots)
+        heights = least_squares([steps, design], [residual[:, None]])[0][:knots]
+        turn = least_squares([slopes @ heights * points, steps, design], [residual[:, None]])[0][: len(direction), 0]
+        direction = direction + turn - (turn @ direction) * direction  # a longer direction is the same one
+        direction /= np.linalg.norm(direction)
+    return direction
+
+
+def _curve(sums: np.ndarray, knots: int) -> tuple[np.ndarray, np.ndarray]:
+    """Smooth steps, each as wide as the gap to the next, and their derivatives."""
+    centres, gap = np.linspace(-_REACH, _REACH, knots, retstep=True)
+    steps = np.tanh((sums[:, None] - centres) / gap)
+    return steps, (1 - steps**2) / gap
