@@ -1,9 +1,8 @@
 """Regressors for the interactions among a test's conditions.
 
 Radial basis functions of all the conditions at once can follow any surface in two or three of them, but not in many.
-So the conditions that interact are also searched for, by a forward pass like that of Friedman's (1991) adaptive
-regression splines. A product joins if it predicts either variable, as in the double selection of Belloni,
-Chernozhukov and Hansen (2014).
+So the conditions that interact are also searched for. A product joins if it predicts either variable, as in the double
+selection of Belloni, Chernozhukov and Hansen (2014).
 """
 
 from __future__ import annotations
@@ -12,26 +11,21 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-from scipy import special
 
 from relpipe.stats.blocks import Block, on_rows
-from relpipe.stats.linear_algebra import TINY
-from relpipe.stats.tall_matrices import residualise
+from relpipe.stats.product_search import Product, find_products, product_columns
 from relpipe.stats.threads import row_chunks, stack_over_rows
-from relpipe.stats.transforms import standardise, subsample
+from relpipe.stats.transforms import subsample
 
 # The most radial basis functions in one set of conditions. Set by simulation.
 _MOST_CENTRES = 60
 # Those are exp(-d^2 / (this * the number of conditions)) at distance d. Set by simulation.
 _WIDTH = 1.5
-_LEVEL = 0.05  # the chance that a product joins where nothing interacts
 # Limits on time. A product too weak to show on so many rows shifts a z score on a million by about a quarter.
 _MOST_SEARCHED_ROWS = 50_000
 _MOST_PRODUCTS = 20
 # So many of the strongest products also get radial basis functions of their own conditions. Set by simulation.
 _MOST_SURFACES = 2
-
-Product = tuple[int, ...]  # the places of its factors, among the conditions and then their squares
 
 
 def interaction_blocks(
@@ -51,7 +45,9 @@ def interaction_blocks(
     if width < 2 or room < 1:
         return []
     products = _search(conditions, additive, targets, min(room, _MOST_PRODUCTS)) if width > 2 else []
-    blocks: list[Block] = [_product_columns(conditions, products)] if products else []
+    blocks: list[Block] = []
+    if products:
+        blocks.append(stack_over_rows(lambda rows: product_columns(conditions[rows], products), len(conditions)))
     room -= len(products)
     interacting = dict.fromkeys(frozenset(factor % width for factor in product) for product in products)
     for places in dict.fromkeys([*islice(interacting, _MOST_SURFACES), frozenset(range(width))]):
@@ -61,43 +57,12 @@ def interaction_blocks(
     return blocks
 
 
-def _factors(conditions: np.ndarray) -> np.ndarray:
-    return np.hstack([conditions, conditions**2 - 1])
-
-
-def _product_columns(conditions: np.ndarray, products: Sequence[Product]) -> np.ndarray:
-    def of_chunk(rows: slice) -> np.ndarray:
-        factors = _factors(conditions[rows])
-        return np.column_stack([factors[:, product].prod(axis=1) for product in products])
-
-    return stack_over_rows(of_chunk, len(conditions))
-
-
 def _search(
     conditions: np.ndarray, additive: Sequence[Block], targets: Sequence[np.ndarray], most: int
 ) -> list[Product]:
-    """Add the product with the largest score statistic, for as long as that passes Bonferroni's bound.
-
-    A candidate is a stem times one more factor. A stem is a single factor, or a product that has joined.
-    """
     rows = subsample(len(conditions), _MOST_SEARCHED_ROWS)
     design = np.hstack([np.ones((len(rows), 1)), *(on_rows(block, rows)[:] for block in additive)])
-    target_columns = np.hstack([target[rows] for target in targets])
-    factors = _factors(conditions[rows])
-    singles: list[Product] = [(place,) for place in range(factors.shape[1])]
-    products: list[Product] = []
-    stems = factors  # a column for each single factor, and then one for each product
-    while len(products) < most:
-        residuals = standardise(residualise(target_columns, design).values)
-        squared_scores = np.max([((stems.T * residual) @ factors) ** 2 for residual in residuals.T], axis=0)
-        statistics = squared_scores / np.maximum((stems**2).T @ factors**2, TINY)
-        if statistics.max() <= special.chdtri(1, _LEVEL / (statistics.size * target_columns.shape[1])):
-            break
-        stem, factor = np.unravel_index(np.argmax(statistics), statistics.shape)
-        products.append((*(singles + products)[stem], int(factor)))
-        column = stems[:, [stem]] * factors[:, [factor]]
-        stems, design = np.hstack([stems, column]), np.hstack([design, column])
-    return products
+    return find_products(conditions[rows], design, np.hstack([target[rows] for target in targets]), most)
 
 
 def _radial_basis(points: np.ndarray, centre_count: int, seed: int) -> np.ndarray:

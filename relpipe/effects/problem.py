@@ -16,7 +16,7 @@ from relpipe.effects.estimands import Contrast, Scale, Setting
 from relpipe.effects.exposure import Exposure
 from relpipe.effects.options import EffectsOptions
 from relpipe.effects.other_ties import exposure_in
-from relpipe.relational.paths import Variable
+from relpipe.relational.paths import Path, Variable
 from relpipe.stats.columns import Columns, standardised
 from relpipe.stats.transforms import is_constant
 
@@ -89,6 +89,10 @@ class Problem:
 
     def average(self, values: np.ndarray) -> np.ndarray:
         return self.unit_shares() @ values
+
+    def covariate_names(self, path: Path | None = None) -> set[str]:
+        """The attributes that are adjusted for at the end of a path, by default the units' own."""
+        return {variable.name for variable in self.variables if variable.path == (path or Path(self.item))}
 
     def covariate_matrix(self) -> np.ndarray:
         """A missing value is filled with the mean and marked in a column of its own. Constant columns are left out."""

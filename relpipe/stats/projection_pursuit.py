@@ -1,7 +1,8 @@
 """Projection pursuit regression (Friedman and Stuetzle 1981): the weighted sums of columns along which a target bends.
 
-A curve in a sum of many columns is an interaction among them all, of which no pair shows much. Each search starts from
-a principal Hessian direction (Li 1992), and goes on only if that direction holds up on rows that did not choose it.
+A curve in a sum of many columns is an interaction among them all, of which no pair shows much. One search starts from
+the linear fit, if Ramsey's (1969) test finds a bend along it. The others start from a principal Hessian direction
+(Li 1992), if that holds up on rows that did not choose it.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from relpipe.stats.linear_algebra import TINY, orthonormaliser
 from relpipe.stats.tall_matrices import least_squares, residualise
 from relpipe.stats.transforms import subsample
 
-_LEVEL = 0.05  # at most, the chance of a direction where the target does not bend
+_LEVEL = 0.025  # of each of the two tests, so that 5% at most of linear targets get a direction
 _REACH = 2.5  # of the curve in a sum, in standard deviations on either side
 _KNOTS = (6, 6, 6, 12, 12, 24, 24, 24)  # of that curve, in each step of Gauss and Newton; limits on time
 
@@ -26,15 +27,30 @@ def find_directions(columns: np.ndarray, target: np.ndarray, controls: np.ndarra
     to_uncorrelated = orthonormaliser(columns.T @ columns / len(columns))
     points = columns @ to_uncorrelated
     design = np.column_stack([np.ones(len(points)), points, controls])
+    linear = least_squares([design], [target[:, None]])[0][1 : 1 + points.shape[1], 0]
+    linear /= max(np.linalg.norm(linear), TINY)
     directions = np.empty((points.shape[1], 0))
     while directions.shape[1] < most:
         residual = residualise(target[:, None], design).values[:, 0]
-        if not _holds_up(points, residual):
+        if _holds_up(points, residual):
+            start = _hessian_direction(points, residual)
+        elif _bends_along(points @ linear, residual, design):
+            start, linear = linear, np.zeros(len(linear))  # it serves once
+        else:
             break
-        direction = _refined(points, residual, design, _hessian_direction(points, residual))
+        direction = _refined(points, residual, design, start)
         directions = np.column_stack([directions, direction])
         design = np.hstack([design, _curve(points @ direction, _KNOTS[-1])[0]])
     return to_uncorrelated @ directions
+
+
+def _bends_along(sums: np.ndarray, residual: np.ndarray, design: np.ndarray) -> bool:
+    """The score test of a coarse curve in the sums, in Wooldridge's (1991) form that allows for unequal variances."""
+    if not sums.any():
+        return False
+    scores = residualise(_curve(sums, _KNOTS[0])[0], design).values * residual[:, None]
+    statistic = np.sum((scores.sum(axis=0) @ orthonormaliser(scores.T @ scores)) ** 2)
+    return bool(statistic > special.chdtri(_KNOTS[0], _LEVEL))
 
 
 def _hessian_direction(points: np.ndarray, residual: np.ndarray) -> np.ndarray:

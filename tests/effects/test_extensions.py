@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from relpipe import estimate_effects
+from relpipe import Dataset, estimate_effects
 from relpipe.effects.extensions.further_ties import Walks
 from relpipe.effects.options import EffectsOptions
 from relpipe.effects.preparation import prepare
 from relpipe.effects.wording import HOMOPHILY_FOUND
 from relpipe.simulate import graphs
+from relpipe.simulate.fields import friends
 from relpipe.simulate.spillover import spillover
 from tests.effects.common import ends
 
@@ -103,3 +105,30 @@ def test_a_declared_experiment_has_no_homophily():
     data = draw(1500, design="observational", hidden_in_treatment=1, hidden_in_outcome=1)
     assert finds_homophily(fit(data))
     assert not finds_homophily(fit(data, design="bernoulli"))
+
+
+def observational(rng, log_odds, outcome):
+    """``log_odds`` takes a covariate and the mean over friends. ``outcome`` takes the treatment too."""
+    skeleton, path = friends(graphs.small_world(rng, nodes=6000, degree=4, rewiring=0.5))
+
+    def mean(values):
+        return skeleton.means(path, values, 0)
+
+    x = rng.normal(size=6000)
+    t = 1.0 * (rng.random(6000) < expit(log_odds(x, mean)))
+    columns = {"x": x, "t": t, "y": outcome(x, mean, t) + rng.normal(size=6000) / 2}
+    return ends(fit(Dataset.from_arrays(skeleton, {"person": columns}), covariates="x", reach=1))
+
+
+def test_peers_peers_covariates_are_adjusted_for(rng):
+    def outcome(x, mean, t):
+        return t + mean(t) + 3 * x + 3 * mean(mean(x))
+
+    assert observational(rng, lambda x, mean: 3 * mean(x), outcome) == pytest.approx([1, 1, 2], abs=0.15)
+
+
+def test_influential_peers_who_are_treated_first_do_not_inflate_the_spillover(rng):
+    def outcome(x, mean, t):
+        return t + mean(t * (1.5 + x)) + x
+
+    assert observational(rng, lambda x, mean: 1.3 * x - 2, outcome) == pytest.approx([1, 1.5, 2.5], abs=0.2)

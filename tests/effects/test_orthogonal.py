@@ -173,10 +173,11 @@ def test_twenty_covariates_that_each_bend_a_little_are_adjusted_for(rng, recorde
         lambda x: np.cos(1.5 * standardise(x.sum(axis=0))),
         lambda x: x[:8].sum(axis=0) * x[8:].sum(axis=0),
         lambda x: x[-1] * x[-2] * x[-3],
+        lambda x: np.sum(x[:7] * x[7:14], axis=0),
     ],
-    ids=["a curve in their sum", "a product of two sums", "a product of three"],
+    ids=["a curve in their sum", "a product of two sums", "a product of three", "seven products"],
 )
-def test_an_interaction_among_fifteen_covariates_that_no_pair_shows_is_adjusted_for(rng, surface):
+def test_an_interaction_among_fifteen_covariates_is_adjusted_for(rng, surface):
     values = rng.normal(size=(15, 1500))
     confounder = standardise(surface(values))
     t = 1.0 * (rng.random(1500) < expit(confounder))
@@ -185,6 +186,16 @@ def test_an_interaction_among_fifteen_covariates_that_no_pair_shows_is_adjusted_
     data = Dataset.from_arrays(graphs.small_world(rng, nodes=1500, degree=6), {"person": columns})
     result = estimate_effects(data, "t", "y", list(covariates), peer_covariates=[])
     assert result.table.estimate[0] == pytest.approx(1, abs=0.2)
+
+
+def test_a_units_rank_among_its_peers_is_adjusted_for(rng):
+    skeleton, path = friends(graphs.small_world(rng, nodes=3000, degree=6, rewiring=0.5))
+    x = rng.normal(size=3000)
+    units, peers = skeleton.terminal_sets(path).nonzero()
+    rank = standardise(np.bincount(units, x[units] > x[peers], 3000) / np.maximum(skeleton.counts(path), 1))
+    t = 1.0 * (rng.random(3000) < expit(rank))
+    data = Dataset.from_arrays(skeleton, {"person": {"x": x, "t": t, "y": t + 3 * rank + rng.normal(size=3000)}})
+    assert estimate_effects(data, "t", "y", "x").table.estimate[0] == pytest.approx(1, abs=0.12)
 
 
 def test_a_treatment_that_many_units_share_is_not_learned_by_heart(rng):

@@ -44,7 +44,7 @@ def nuisance_scores(nuisance: Nuisance) -> Scores:
     scores = stacked_scores(nuisance.setup, nuisance.final)
     if nuisance.unlearned:
         scores = _with_remainder(scores, nuisance)
-    return with_extensions(scores, nuisance.final)
+    return with_extensions(scores, nuisance.setup, nuisance.final)
 
 
 def _with_remainder(scores: Scores, nuisance: Nuisance) -> Scores:

@@ -1,1 +1,1 @@
-"""What the outcome model may miss: further ties, the number of treated peers, hidden homophily, and thin overlap."""
+"""What the outcome model may miss: further ties, the number and kind of treated peers, homophily, thin overlap."""

@@ -16,13 +16,16 @@ from scipy import linalg
 
 from relpipe.effects.estimands import Setting
 from relpipe.effects.extensions.extension import Extension
+from relpipe.effects.extensions.further_covariates import further_covariates
 from relpipe.effects.extensions.further_ties import further_ties
 from relpipe.effects.extensions.homophily import homophily
 from relpipe.effects.extensions.peer_count import peer_count
+from relpipe.effects.extensions.peer_influence import peer_influence
 from relpipe.effects.extensions.thin_overlap import thin_overlap
 from relpipe.effects.nuisance.links import Curved
 from relpipe.effects.nuisance.models import Models
 from relpipe.effects.nuisance.penalised import OutcomeFit
+from relpipe.effects.nuisance.setup import Setup
 from relpipe.effects.scores import Homophily, Scores
 from relpipe.stats.columns import precision
 from relpipe.stats.prior_averaging import average_priors
@@ -30,16 +33,16 @@ from relpipe.stats.tall_matrices import combine, cross_product, weighted_sum
 from relpipe.stats.threads import row_chunks
 
 
-def with_extensions(scores: Scores, models: Models) -> Scores:
+def with_extensions(scores: Scores, setup: Setup, models: Models) -> Scores:
     """Homophily is first weighed alone, so that the effect at one tie, which scales the other priors, is free of it.
 
     The weights of ``scores`` are changed in place, as they are the largest array of a fit.
     """
     outcome, hidden_trait = models.leading, homophily(models)
     if hidden_trait is None:
-        return _averaged(scores, outcome, _other_extensions(models, np.zeros(len(scores.estimate))))[0]
+        return _averaged(scores, outcome, _other_extensions(setup, models, np.zeros(len(scores.estimate))))[0]
     alone, probabilities = _averaged(_with_own_weights(scores), outcome, [hidden_trait])
-    others = _other_extensions(models, alone.estimate - scores.estimate)
+    others = _other_extensions(setup, models, alone.estimate - scores.estimate)
     del alone  # its weights are a large array
     unadjusted = _averaged(_with_own_weights(scores), outcome, others)[0].estimate
     adjusted = _averaged(scores, outcome, [hidden_trait, *others])[0]
@@ -50,13 +53,14 @@ def _with_own_weights(scores: Scores) -> Scores:
     return replace(scores, weights=scores.weights.copy())
 
 
-def _other_extensions(models: Models, moved: np.ndarray) -> list[Extension]:
+def _other_extensions(setup: Setup, models: Models, moved: np.ndarray) -> list[Extension]:
     """All but homophily. ``moved`` is how far that alone moves each contrast."""
-    problem, extensions = models.problem, []
+    problem, extensions = models.problem, [further_covariates(setup, models), thin_overlap(models)]
     for exposure, columns in problem.by_exposure(np.arange(problem.observed.share.shape[1])):
         size = _one_tie_effect(models.leading, columns[0], moved)
         extensions += [peer_count(problem, exposure, columns, size), further_ties(models, exposure, size)]
-    return [extension for extension in [*extensions, thin_overlap(models)] if extension]
+        extensions.append(peer_influence(models, exposure, columns, size))
+    return [extension for extension in extensions if extension]
 
 
 def _averaged(scores: Scores, outcome: OutcomeFit, extensions: list[Extension]) -> tuple[Scores, np.ndarray]:

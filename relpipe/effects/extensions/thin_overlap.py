@@ -14,7 +14,7 @@ from relpipe.effects.extensions.extension import Extension
 from relpipe.effects.nuisance.models import Models
 from relpipe.effects.nuisance.penalised import OutcomeFit
 from relpipe.stats.columns import compact
-from relpipe.stats.transforms import is_constant, normal_scores
+from relpipe.stats.transforms import is_constant
 
 
 def thin_overlap(models: Models) -> Extension | None:
@@ -27,7 +27,7 @@ def thin_overlap(models: Models) -> Extension | None:
     arms = [arm for arm in range(own.shape[1]) if not is_constant(propensity[:, arm])]
     if not arms:
         return None
-    scores = compact(np.column_stack([normal_scores(propensity[:, arm]) for arm in arms]))
+    scores = models.treatment.normal_scores[:, arms]
 
     def times_shapes(treatments: np.ndarray) -> np.ndarray:
         return compact(np.hstack([treatments * scores, treatments * (scores**2 - 1) / np.sqrt(2)]))

@@ -57,6 +57,8 @@ def curve_blocks(level: Level) -> list[Block]:
         return []
     products = mapped(partial(_products, with_squares=level.path is None), level.features)
     blocks = [Block(f"{level.name} products", level.basis_means(products))] if products.size else []
+    if level.other_products is not None:
+        blocks.append(Block(f"{level.name} other products", level.other_products))
     knots = int(np.clip(len(level.features) ** (1 / 3), 8, 12))
     for number, feature in enumerate(level.winsorised.T):
         if levels_if_few(feature, 2) is None:

@@ -9,12 +9,13 @@ held-out error.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse, spatial, special
 
+from relpipe.effects.nuisance.differences import Differences
 from relpipe.effects.nuisance.levels import Level
 from relpipe.stats.columns import Columns
 from relpipe.stats.ridge import Ridge
@@ -40,13 +41,18 @@ class Candidates(NamedTuple):
 
 
 def candidate_features(level: Level, sample: np.ndarray | slice, rng: np.random.Generator) -> Candidates:
-    """Steps in each feature, products of two and three features, and waves along random directions."""
+    """Steps in each feature, products of two and three features, and waves along random directions.
+
+    Differences get only the steps, since their pairs far outnumber the units.
+    """
     if level.path is None:
         members, averaging = level.features[sample], None
     else:
         members, averaging = _members_in_use(level, sample)
     features = np.array(members.T, dtype=np.float32, order="C")
-    batches = _batches(features, level.is_direct, rng)
+    batches = _steps(features, rng)
+    if not isinstance(level, Differences):
+        batches = chain(batches, _products_and_waves(features, level.is_direct, rng))
     values = [batch if averaging is None else (averaging @ batch.T).T for batch in batches]
     alike = None
     if level.path is None and level.is_direct.any():
@@ -78,12 +84,15 @@ def _are_alike(pairs: sparse.coo_array, residual: np.ndarray) -> bool:
     return bool(products.sum() > special.ndtri(1 - _LEVEL) * np.sqrt(2 * products @ products))
 
 
-def _batches(features: np.ndarray, is_direct: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """The waves' directions lean to the features that are values themselves, and no summaries of peers."""
+def _steps(features: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     some = features[:, rng.integers(features.shape[1], size=1_000)]
     for feature, values in zip(features, np.sort(some)):
         cuts = np.unique(values[np.linspace(0, len(values), _STEPS + 2, dtype=int)[1:-1]])
         yield feature > cuts[:, None]
+
+
+def _products_and_waves(features: np.ndarray, is_direct: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The waves' directions lean to the features that are values themselves, and no summaries of peers."""
     bounded = np.vstack([np.tanh(2 * features), np.ones_like(features[:1])])
     for first, second in combinations(range(len(features)), 2):
         yield bounded[first] * bounded[second] * bounded[[first, *range(second, len(bounded))]]

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from operator import itemgetter
 
 import numpy as np
 from scipy import sparse
 
 from relpipe.data.skeleton import Skeleton
-from relpipe.effects.nuisance.selection import bending_sums, leading_columns
+from relpipe.effects.nuisance.selection import further_terms, leading_columns
 from relpipe.effects.problem import Problem
 from relpipe.relational.paths import Path
 from relpipe.stats.columns import Columns, Rows, mapped, precision
+from relpipe.stats.product_search import product_columns
 from relpipe.stats.threads import for_each
 from relpipe.stats.transforms import is_constant, standardise, winsorise
 
@@ -29,7 +30,8 @@ class Level:
 
     At the unit's own level the members are the units in use, each is its own only member, and the features include
     summaries of its peers. At a level of peers the members are all the rows at the end of ``path``.
-    ``others`` are the members' own covariates that are not among the features.
+    ``others`` are the members' own covariates that are not among the features, and ``other_products`` those of their
+    products that bear on the outcome.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Level:
     rows: np.ndarray
     is_direct: np.ndarray
     path: Path | None = None
+    other_products: Columns | None = None
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """Each unit's mean of its members' values."""
@@ -83,21 +86,27 @@ class Level:
 
 
 def own_level(problem: Problem, covariates: Columns, sample: np.ndarray | slice) -> Level:
-    """The leading standardised covariates. Own values come first, and then the peers' means.
-
-    If some own values are left out, the sums of them all along which the outcome bends are features too.
-    """
+    """The leading standardised covariates. Own values come first, and then the peers' means."""
     is_own = problem.covariate_is_own()
     chosen = _leading(problem, covariates, [is_own, problem.covariate_is_plain()], MOST_OWN_FEATURES, sample)
     columns = [column for _, column in problem.covariate_columns()]
     others = [columns[place] for place in np.flatnonzero(is_own) if place not in chosen]
-    sums = np.empty((is_own.sum(), 0))
-    if others:
-        in_sample, treatments = covariates[sample], problem.treatments(problem.observed)[sample]
-        sums = bending_sums(in_sample[:, is_own], in_sample[:, chosen], treatments, problem.outcome[sample])
-    features = mapped(lambda chunk: np.hstack([chunk[:, chosen], chunk[:, is_own] @ sums]), covariates)
-    is_direct = np.append(is_own[chosen], np.ones(sums.shape[1], dtype=bool))
-    return Level("own", features, others, problem.data.skeleton, problem.rows, is_direct)
+    features = mapped(itemgetter(np.s_[:, chosen]), covariates)
+    level = Level("own", features, others, problem.data.skeleton, problem.rows, is_own[chosen])
+    return _with_further_terms(problem, level, covariates, sample) if others else level
+
+
+def _with_further_terms(problem: Problem, level: Level, covariates: Columns, sample: np.ndarray | slice) -> Level:
+    """The sums of own covariates along which the outcome bends become features, and their useful products join."""
+    own = mapped(itemgetter(np.s_[:, problem.covariate_is_own()]), covariates)
+    treatments = problem.treatments(problem.observed)
+    sums, products = further_terms(own[sample], level.features[sample], treatments[sample], problem.outcome[sample])
+    return replace(
+        level,
+        features=mapped(lambda leading, every: np.hstack([leading, every @ sums]), level.features, own),
+        is_direct=np.append(level.is_direct, np.ones(sums.shape[1], dtype=bool)),
+        other_products=mapped(partial(product_columns, products=products), own),
+    )
 
 
 def peer_levels(problem: Problem, sample: np.ndarray | slice) -> list[Level]:

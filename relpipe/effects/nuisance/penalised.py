@@ -32,7 +32,7 @@ from relpipe.stats.columns import Columns, compact
 from relpipe.stats.ridge import Block, Ridge
 from relpipe.stats.stacking import stacking_share
 from relpipe.stats.tall_matrices import residualise
-from relpipe.stats.transforms import is_constant, standardise
+from relpipe.stats.transforms import is_constant, normal_scores, standardise
 
 CARRIED = "peers' prognostic score"  # it reaches the peers' peers' covariates, which count only where they matter
 
@@ -79,6 +79,12 @@ class TreatmentFit:
 
     ridge: Ridge | None  # of the first column; None in an experiment
     propensity: np.ndarray
+    arms: int  # the number of columns for own treatment
+
+    @cached_property
+    def normal_scores(self) -> np.ndarray:
+        """Those of each arm's propensity. They are 0 where it does not vary."""
+        return compact(np.array([normal_scores(column) for column in self.propensity.T[: self.arms]]).T)
 
 
 def fit_additive(setup: Setup, link: Identity, basis: Sequence[Block], start: LinkedFit | None) -> LinkedFit:
@@ -97,8 +103,9 @@ def fit_treatment(setup: Setup, ridge: Ridge, basis: Sequence[Block]) -> Treatme
 
     A column is its overall mean unless the score predicts held-out units better. A declared design gives the means.
     """
+    arms = setup.problem.observed.own.shape[1]
     if design := design_of(setup.problem):
-        return TreatmentFit(None, known_propensity(setup.problem, design))
+        return TreatmentFit(None, known_propensity(setup.problem, design), arms)
     treatments, folds = setup.problem.treatments(setup.problem.observed), setup.folds
     names = {block.name for block in basis} | {name for name in ridge.blocks if name.startswith("fixed effect")}
     propensity = np.tile(treatments.mean(axis=0), (len(treatments), 1))
@@ -110,7 +117,7 @@ def fit_treatment(setup: Setup, ridge: Ridge, basis: Sequence[Block]) -> Treatme
             score = _score(fit, basis, fit.with_unpenalised_refitted(by_fold), folds)
             unexplained = residualise(centred[:, None], standardise(score)[:, None], score_curve(score)).values
             propensity[:, arm] = treatment - unexplained[:, 0]
-    return TreatmentFit(fits[0], propensity)
+    return TreatmentFit(fits[0], propensity, arms)
 
 
 def fit_outcome(

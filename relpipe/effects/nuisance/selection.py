@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from math import comb
-
 import numpy as np
 from scipy import special
 
 from relpipe.stats.linear_algebra import orthonormaliser
-from relpipe.stats.product_scores import pair_statistics, triple_statistics
+from relpipe.stats.product_search import Product, find_products, pair_statistics, significant_triples
 from relpipe.stats.projection_pursuit import find_directions
 from relpipe.stats.tall_matrices import residualise
-from relpipe.stats.transforms import standardise, subsample, winsorise
+from relpipe.stats.transforms import standardise, winsorise
 
 _LEVEL = 0.05  # the chance that some irrelevant covariate is taken for a relevant one
 # Limits on time.
-_MOST_TRIPLE_TERMS = 10**9  # rows times products of three columns
 _MOST_SUMS = 3
+_MOST_PRODUCTS = 30
 
 
 def leading_columns(
@@ -42,7 +40,8 @@ def leading_columns(
     is_relevant = strongest > special.chdtri(1, _LEVEL / np.hstack(statistics).size)
     if not is_chosen.any():
         places = np.flatnonzero(tiers[0])
-        for triple, statistic in _relevant_triples(columns[:, places], outcome, treatments).items():
+        residuals = residualise(standardise(outcome)[:, None], columns[:, places], standardise(treatments)).values.T
+        for triple, statistic in significant_triples(columns[:, places], residuals).items():
             members = places[list(triple)]
             strongest[members] = np.maximum(strongest[members], statistic)
             is_relevant[members] = True
@@ -69,23 +68,15 @@ def _score_statistics(columns: np.ndarray, target: np.ndarray, controls: np.ndar
     return np.column_stack([*statistics, pair_statistics(columns, columns, residual)])
 
 
-def _relevant_triples(
-    columns: np.ndarray, outcome: np.ndarray, treatments: np.ndarray
-) -> dict[tuple[int, int, int], float]:
-    """The products of three columns that bear on the outcome, with their chi-square statistics."""
-    count = max(comb(columns.shape[1], 3), 1)
-    rows = subsample(len(columns), _MOST_TRIPLE_TERMS // count + 1)
-    residual = residualise((outcome - outcome.mean())[:, None], columns, standardise(treatments)).values[:, 0]
-    strongest = triple_statistics(columns[rows], residual[rows])
-    bound = special.chdtri(1, _LEVEL / count)
-    return {triple: statistic for triple, statistic in strongest.items() if statistic > bound}
+def further_terms(
+    columns: np.ndarray, leading: np.ndarray, treatments: np.ndarray, outcome: np.ndarray
+) -> tuple[np.ndarray, list[Product]]:
+    """The weights of the columns' sums along which the outcome bends, and the columns' products that bear on it.
 
-
-def bending_sums(columns: np.ndarray, leading: np.ndarray, treatments: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    """The weights, a column each, of the sums of standardised columns along which the outcome bends.
-
-    Only what the penalised model would miss counts: it has each column's square, and the ``leading`` columns' products.
+    Only what the penalised model would miss counts. It has each column's curve, and the ``leading`` columns' products.
     """
     first, second = np.triu_indices(leading.shape[1], 1)
     controls = np.hstack([treatments, winsorise(columns) ** 2, leading[:, first] * leading[:, second]])
-    return find_directions(columns - columns.mean(axis=0), outcome, controls, _MOST_SUMS)
+    sums = find_directions(columns - columns.mean(axis=0), outcome, controls, _MOST_SUMS)
+    design = np.column_stack([np.ones(len(columns)), columns, controls])
+    return sums, find_products(columns, design, outcome[:, None], _MOST_PRODUCTS)

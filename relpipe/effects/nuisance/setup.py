@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from relpipe.effects.nuisance.differences import differences_from
 from relpipe.effects.nuisance.folds import Folds, draw_folds
 from relpipe.effects.nuisance.levels import Level, own_level, peer_levels
 from relpipe.effects.nuisance.random_effects import natural_groups
 from relpipe.effects.nuisance.response import Response
+from relpipe.effects.peers import are_listable
 from relpipe.effects.problem import Problem
 from relpipe.stats.columns import Columns
 from relpipe.stats.linear_algebra import on_all_rows
@@ -34,13 +37,21 @@ class Setup:
         """
         problem = self.problem
         everyone = on_all_rows(scores - scores.mean(axis=0), problem.rows, fill=np.nan)
-        own_names = {variable.name for variable in problem.variables if not variable.path.hops}
         means = []
         for level in self.peers:
-            names = {variable.name for variable in problem.variables if variable.path == level.path}
-            if level.path and level.path.terminal == problem.item and own_names <= names:
+            are_units = level.path and level.path.terminal == problem.item
+            if are_units and problem.covariate_names() <= problem.covariate_names(level.path):
                 means.append(level.means(everyone))
         return means
+
+    def levels_to_learn(self) -> Iterator[Level]:
+        """The learners need every pair of a unit and a peer, which the penalised model's curves do not."""
+        yield self.own
+        for level in self.peers:
+            if level.path and are_listable(level.skeleton, level.path):
+                yield level
+                if differences := differences_from(self.problem, level):
+                    yield differences
 
 
 def set_up(problem: Problem, rng: np.random.Generator) -> Setup:

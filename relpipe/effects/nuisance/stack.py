@@ -25,7 +25,6 @@ from relpipe.effects.nuisance.link_choice import links_to_try
 from relpipe.effects.nuisance.links import Curved
 from relpipe.effects.nuisance.models import Models, fit_models, with_whitening
 from relpipe.effects.nuisance.setup import Setup, set_up
-from relpipe.effects.peers import are_listable
 from relpipe.effects.problem import Problem
 from relpipe.stats.neural_network import learn_network
 from relpipe.stats.ridge import Block
@@ -62,9 +61,7 @@ def fit_nuisance(problem: Problem, seed: int) -> Nuisance:
     setup = set_up(problem, rng)
     penalised = models = fit_penalised(setup)
     estimation_error = 0.0
-    for level in [setup.own, *setup.peers]:
-        if level.path and not are_listable(level.skeleton, level.path):
-            continue  # the learners need every pair; the penalised model's curves do not
+    for level in setup.levels_to_learn():
         if level.features.size and len(problem.outcome) >= _FEWEST_UNITS:
             models, level_error = _stack_learners(setup, level, models, rng)
             estimation_error += level_error
