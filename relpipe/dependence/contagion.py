@@ -20,9 +20,11 @@ from relpipe.relational.notation import VariableLike, parse_variables
 from relpipe.relational.paths import Variable
 from relpipe.relational.separation import Variables
 from relpipe.stats.bases import radial_basis
-from relpipe.stats.linear_algebra import orthonormaliser
+from relpipe.stats.linear_algebra import TINY, orthonormaliser
 from relpipe.stats.logistic import logistic_coefficients
+from relpipe.stats.pvalues import two_sided_pvalue
 from relpipe.stats.sparse_matrices import entries_per_row, reciprocal_or_zero, scale_rows_and_columns
+from relpipe.stats.tall_matrices import column_count, residualise
 from relpipe.stats.threads import single_threaded
 from relpipe.stats.transforms import is_constant, levels_if_few, standardise, winsorise
 
@@ -111,18 +113,21 @@ def _score_test(ties: sparse.csr_array, columns: list[np.ndarray], rows: np.ndar
     normalised = scale_rows_and_columns(ties, reciprocal_or_zero(np.sqrt(degrees)))
     two_ties = _at_two_ties(normalised)
     outcome, *conditions = (np.nan_to_num(column - np.nanmean(column, axis=0)) for column in columns)
-    terms = [np.column_stack([degrees, np.log1p(degrees), normalised.sum(axis=1), two_ties.sum(axis=1)])]
-    for column in (outcome, *conditions):
+
+    def peers_terms(column: np.ndarray) -> list[np.ndarray]:
         sums = ties @ column
-        terms += [sums, sums * reciprocal_or_zero(degrees)[:, None], normalised @ column]
+        return [sums, sums * reciprocal_or_zero(degrees)[:, None], normalised @ column]
+
+    terms = [np.column_stack([degrees, np.log1p(degrees), normalised.sum(axis=1), two_ties.sum(axis=1)])]
     for column in conditions:
-        terms += [column, two_ties @ column]
+        terms += [column, *peers_terms(column), two_ties @ column]
         if column.shape[1] == 1 and levels_if_few(column[:, 0], _KNOTS) is None:
             terms.append(radial_basis(winsorise(column[:, 0]), _KNOTS))
-    design = np.hstack(terms)[rows]
-    if len(design) < _ROWS_PER_TERM * design.shape[1]:
-        raise InputError(f"{len(design):,} units are too few for the {design.shape[1]} terms of the test")
-    design = np.column_stack([np.ones(len(design)), standardise(design)])
+    width = column_count([*terms, *peers_terms(outcome)])
+    if rows.sum() < _ROWS_PER_TERM * width:
+        raise InputError(f"{rows.sum():,} units are too few for the {width} terms of the test")
+    without_contagion = np.column_stack([np.ones(rows.sum()), standardise(np.hstack(terms)[rows])])
+    design = np.hstack([without_contagion, standardise(np.hstack(peers_terms(outcome))[rows])])
     two_ties_away = (two_ties @ outcome)[rows, 0]
     if is_constant(outcome[rows]) or is_constant(two_ties_away):
         return NO_EVIDENCE
@@ -136,9 +141,28 @@ def _score_test(ties: sparse.csr_array, columns: list[np.ndarray], rows: np.ndar
     squares = (residual * scale) ** 2
     own = scores @ scores
     of_peers = scores @ ((ties[rows][:, rows] > 0) @ scores)
-    at_two_ties = residual**2 @ (two_ties[rows][:, rows].power(2) @ squares)
+    two_ties = two_ties[rows][:, rows]
+    at_two_ties = residual**2 @ (two_ties.power(2) @ squares)
     statistic = float(scores.sum() / np.sqrt(max(own + of_peers, 0) + at_two_ties))
-    return Significance(statistic, float(2 * special.ndtr(-abs(statistic))))
+    unexplained = residualise(outcome[rows], without_contagion).values[:, 0]
+    below, above = _expected_scores(unexplained, normalised[rows][:, rows], two_ties)
+    return Significance(statistic, two_sided_pvalue(statistic, np.hypot(1, below), np.hypot(1, above)))
+
+
+def _expected_scores(residual: np.ndarray, normalised: sparse.csr_array, two_ties: sparse.csr_array) -> np.ndarray:
+    """The sizes of the z score if hidden causes of either kind made all the likeness of tied units' residuals.
+
+    A cause on each tie gives correlations ``c S`` there and none further, and so partial correlations ``-c^2 S^2`` at
+    two ties. A smooth trait keeps a tie's correlation ``r`` at two ties, and d peers leave ``r / (1 + d r)`` of it.
+    Both come from the likeness at one tie, to which the score is orthogonal, so they do not change its level.
+    """
+    likeness = abs(residual @ (normalised @ residual)) / max(np.mean(residual**2), TINY)
+    coefficient = likeness / max(normalised.power(2).sum(), TINY)
+    correlation = likeness / max(normalised.sum(), TINY)
+    mean_degree = normalised.nnz / len(residual)
+    squares = two_ties.power(2).sum()
+    scores = np.array([coefficient**2 * squares, correlation / (1 + mean_degree * correlation) * two_ties.sum()])
+    return scores / np.sqrt(2 * squares + TINY)
 
 
 def _at_two_ties(normalised: sparse.csr_array) -> sparse.csr_array:

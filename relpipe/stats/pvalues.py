@@ -7,6 +7,8 @@ from scipy import special
 SMALLEST_PVALUE = 1e-300
 # A replicate within this relative distance of the statistic differs only by rounding, and counts as a tie.
 _TIE_TOLERANCE = 1e-12
+# The normal tail beyond this is below the smallest p-value.
+_LARGEST_Z = 38.0
 
 
 def quadratic_form_pvalue(statistic: float, covariance: np.ndarray) -> float:
@@ -49,6 +51,34 @@ def harmonic_mean_pvalue(pvalues: np.ndarray, weights: np.ndarray) -> float:
     shares = weights / weights.sum()
     mean = 1 / np.sum(shares / pvalues)
     return min(float(mean + shares.prod() * mean**2 * np.sum(np.log((1 / mean - shares) / shares))), 1.0)
+
+
+def two_sided_pvalue(statistic: float, below: float, above: float) -> float:
+    """The p-value of a z score, when its mean under the alternative may lie further on one side of 0 than on the other.
+
+    At even odds that mean is negative or positive, and half-normal with the scale ``below`` or ``above``. The p-value
+    is the chance of a Bayes factor as large under the null (Good 1992, Journal of the American Statistical Association
+    87, 597). By Neyman and Pearson's lemma no test has more power on average. Equal scales give the usual p-value.
+    """
+    from scipy import optimize  # slow to import, and the default test has no use for it
+
+    scales = np.array([-below, above])
+    deviations = np.sqrt(1 + scales**2)
+
+    def log_bayes_factor(z: float) -> float:
+        shrunk = z * scales / deviations
+        return float(np.logaddexp(*(shrunk**2 / 2 + special.log_ndtr(shrunk) - np.log(deviations))))
+
+    def excess(z: float) -> float:
+        return log_bayes_factor(z) - log_bayes_factor(statistic)
+
+    # The Bayes factor is convex, so it is as large at one point on the other side of its minimum.
+    lowest = optimize.minimize_scalar(log_bayes_factor).x
+    furthest = np.copysign(_LARGEST_Z, lowest - statistic)
+    if excess(lowest) >= 0:
+        return 1.0
+    other = optimize.brentq(excess, lowest, furthest) if excess(furthest) > 0 else furthest
+    return max(float(special.ndtr(min(statistic, other)) + special.ndtr(-max(statistic, other))), SMALLEST_PVALUE)
 
 
 def holm(pvalues: np.ndarray) -> np.ndarray:
