@@ -16,6 +16,7 @@ from relpipe.relational.adjustment import find_adjustment_set, objection
 from relpipe.relational.model import Model
 from relpipe.relational.notation import parse_variable
 from relpipe.relational.paths import Path, Variable
+from relpipe.stats.columns import compact
 from relpipe.stats.transforms import levels_if_few
 
 
@@ -116,17 +117,16 @@ def summarise(data: Dataset, variables: list[Variable], moments: int, *, predict
         covariates.append(Covariate(f"mean of {variable}", means, is_summary=True, path=path))
         is_indicator = values.shape[1] > 1 or levels_if_few(values[:, 0], 2) is not None
         if moments > 1 and not is_indicator:  # the mean of an indicator fixes its whole distribution
-            summaries = _central_moments(data, path, values[:, 0], moments) | _extremes(data, path, values[:, 0])
+            scores = (values[:, 0] - np.nanmean(values)) / np.nanstd(values)  # so that single precision holds them
+            summaries = _central_moments(data, path, scores, moments) | _extremes(data, path, scores)
             for name, summary in summaries.items():
-                covariates.append(
-                    Covariate(f"{name} of {variable}", summary[:, None], plain=False, is_summary=True, path=path)
-                )
+                column = compact(summary[:, None])
+                covariates.append(Covariate(f"{name} of {variable}", column, plain=False, is_summary=True, path=path))
     return covariates
 
 
-def _central_moments(data: Dataset, path: Path, values: np.ndarray, highest: int) -> dict[str, np.ndarray]:
+def _central_moments(data: Dataset, path: Path, centred: np.ndarray, highest: int) -> dict[str, np.ndarray]:
     """The central moments of each terminal set's known values, from the second on, by the binomial theorem."""
-    centred = values - np.nanmean(values)
     raw_moments = data.skeleton.means(path, np.column_stack([centred**order for order in range(highest + 1)]))
     mean = raw_moments[:, 1]
     moments = {}

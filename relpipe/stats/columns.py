@@ -78,8 +78,8 @@ def half_precision(columns: np.ndarray) -> Columns:
 
 def standardised(columns: Sequence[np.ndarray], row_count: int) -> Columns:
     """Columns that are not constant, side by side, each with mean 0 and variance 1."""
-    means = np.array([column.mean() for column in columns])
-    deviations = np.array([column.std() for column in columns])
+    means = np.array([column.mean(dtype=float) for column in columns])
+    deviations = np.array([column.std(dtype=float) for column in columns])
 
     def of_rows(rows: Rows) -> np.ndarray:
         return (np.array([column[rows] for column in columns]).T - means) / deviations

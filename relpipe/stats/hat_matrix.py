@@ -43,7 +43,8 @@ class HatMatrix:
 
         def of_chunk(rows: slice) -> np.ndarray:
             fitted = self._design.chunk(rows, self._active).T @ coefficients
-            return columns[rows] - self.centring.from_intercepts(on_intercepts, rows) - fitted
+            residuals = columns[rows] - self.centring.from_intercepts(on_intercepts, rows) - fitted
+            return residuals.astype(columns.dtype, copy=False)
 
         return stack_over_rows(of_chunk, len(columns))
 

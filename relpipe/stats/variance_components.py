@@ -28,6 +28,8 @@ _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 4, 16, 16_000
 # If the weights are smoother than a kernel, doubling its steps raises their mass over that of white noise by at least
 # the root of 2, the rate on a line. If they are not, it raises nothing. This lies halfway between.
 _LEAST_GROWTH = 2**0.25
+# Design effects leave out the axes with less than this share of any estimate's weights. It saves time and memory.
+_LEAST_AXIS = 0.01
 
 
 class Dependence(NamedTuple):
@@ -178,6 +180,6 @@ def _principal_axes(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gram = gram_matrix([weights])
     inverse_lengths = reciprocal_or_zero(np.sqrt(gram.diagonal()))
     values, vectors = np.linalg.eigh(gram * np.outer(inverse_lengths, inverse_lengths))
-    is_kept = values > ABSORBED
+    is_kept = values > _LEAST_AXIS
     roots, vectors = np.sqrt(values[is_kept]), vectors[:, is_kept]
     return inverse_lengths[:, None] * vectors / roots, (vectors * roots).T

@@ -28,7 +28,7 @@ class Folds(NamedTuple):
 def draw_folds(size: int, groups: np.ndarray | None, rng: np.random.Generator) -> Folds:
     """Units of one group share noise, so they stay in one fold."""
     groups = np.arange(size) if groups is None else groups
-    labels = (rng.permutation(int(groups.max()) + 1) % FOLDS)[groups]
+    labels = (rng.permutation(int(groups.max()) + 1) % FOLDS).astype(np.int8)[groups]
     if size <= LEARNING_UNITS:
         return Folds(labels, slice(None))
     return Folds(labels, np.sort(rng.choice(size, LEARNING_UNITS, replace=False)))

@@ -13,7 +13,7 @@ from relpipe.data.skeleton import Skeleton
 from relpipe.effects.nuisance.selection import further_terms, leading_columns
 from relpipe.effects.problem import Problem
 from relpipe.relational.paths import Path
-from relpipe.stats.columns import Columns, Rows, mapped, precision
+from relpipe.stats.columns import Columns, Rows, compact, mapped, precision
 from relpipe.stats.product_search import product_columns
 from relpipe.stats.threads import for_each
 from relpipe.stats.transforms import is_constant, standardise, winsorise
@@ -117,7 +117,7 @@ def peer_levels(problem: Problem, sample: np.ndarray | slice) -> list[Level]:
         values = np.hstack([data.matrix(variable) for variable in problem.variables if variable.path == path])
         columns = [_standardised(column) for column in values.T if not is_constant(column[~np.isnan(column)])]
         if columns:
-            features = np.column_stack(columns)
+            features = compact(np.column_stack(columns))
             means = standardise(data.skeleton.means(path, features, 0)[problem.rows])
             chosen = _leading(problem, means, [np.ones(len(columns), dtype=bool)], MOST_PEER_FEATURES, sample)
             others = [column for place, column in enumerate(columns) if place not in chosen]
