@@ -28,7 +28,7 @@ from relpipe.stats.blocks import Block, ImplicitBlock, summed_by
 from relpipe.stats.graph_operator import Steps
 from relpipe.stats.row_graph import RowGraph
 from relpipe.stats.sparse_matrices import band
-from relpipe.stats.tall_matrices import column_count, combine
+from relpipe.stats.tall_matrices import NO_GRAM, column_count, combine
 from relpipe.stats.whitening import is_autocorrelated
 
 # A coefficient is rounded to the sine of a multiple of this angle, so that many pairs share a few filters. In a time
@@ -106,6 +106,7 @@ class Neighbours:
             features=self.filter(columns.features, coefficient),
             conditions=[intercept, *filter_blocks([*columns.conditions, *nearer])],
             positions=[plain_positions, *filter_blocks(columns.positions)],
+            known_gram=NO_GRAM,
         )
 
     def filter(self, columns: np.ndarray, coefficient: float) -> np.ndarray:

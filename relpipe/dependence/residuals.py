@@ -18,11 +18,11 @@ from relpipe.dependence.interactions import interaction_blocks
 from relpipe.stats.bases import basis_of_ranks, kernel_features
 from relpipe.stats.blocks import Block, Lookup, on_rows, summed_by
 from relpipe.stats.groups import without_group_effects
-from relpipe.stats.linear_algebra import orthonormaliser
+from relpipe.stats.linear_algebra import on_all_rows, orthonormaliser
 from relpipe.stats.product_sums import sides_of
 from relpipe.stats.row_graph import RowGraph
-from relpipe.stats.sparse_matrices import band, reciprocal_or_zero, squared
-from relpipe.stats.tall_matrices import column_count, combine, least_squares, normal_equations, side_by_side
+from relpipe.stats.sparse_matrices import band, entries_per_row, reciprocal_or_zero, squared
+from relpipe.stats.tall_matrices import NO_GRAM, column_count, combine, least_squares, normal_equations, side_by_side
 from relpipe.stats.threads import ordered_map, stack_over_rows
 from relpipe.stats.transforms import is_constant, standardise
 
@@ -69,6 +69,7 @@ class Columns(NamedTuple):
     groups: sparse.csr_array | None  # indicators of the independent groups, if there are any
     hubs: sparse.csr_array  # the loadings of the rows on the hubs
     period_count: int  # whose effects have been taken out of every column; 1 outside a panel
+    known_gram: np.ndarray = NO_GRAM  # that of the conditions' first columns
 
     def of_variables(self, variables: Sequence[int]) -> Columns:
         """The same, with the features of only some variables, in ascending order."""
@@ -98,10 +99,11 @@ def columns_to_regress(
     positions = np.hstack([*set_sizes, graph.positions[selection]]) if set_sizes else graph.positions[selection]
     condition_blocks: list[Block] = [np.ones((count, 1), dtype=graph.precision)]
     position_blocks: list[Block] = [positions]
+    known_gram = NO_GRAM
     if given:
         sample_size = min(count, max(condition.effective_sample_size for condition in given))
         condition_blocks += _condition_basis(variables, given, selection, sample_size, seed)
-        sides, curves = _conditional_features(
+        sides, curves, known_gram = _conditional_features(
             variables, condition_blocks, selection, sample_size, periods, graph.precision
         )
         condition_blocks += curves
@@ -122,6 +124,7 @@ def columns_to_regress(
         groups,
         graph.hubs.loadings if rows.all() else graph.hubs.loadings[:, rows],
         period_count=1 if periods is None else len(np.unique(periods)),
+        known_gram=known_gram,
     )
 
 
@@ -136,12 +139,12 @@ def regress(columns: Columns, hub_leverages: np.ndarray | None = None) -> Residu
     With P the projection on that design and C the projection on the conditions alone, position explains
     ``F'(P - C)F``. The ``hub_leverages`` of a like design, if given, stand in for this one's.
     """
-    features, sides, condition_blocks, position_blocks, groups, hubs, period_count = columns
+    features, sides, condition_blocks, position_blocks, groups, hubs, period_count, known_gram = columns
     count, width = features.shape
     blocks = [*condition_blocks, *position_blocks]
     condition_width = column_count(condition_blocks)
     design_width = min(column_count(blocks), condition_width + count // _ROWS_PER_POSITION)
-    gram, by_features = normal_equations(blocks, [features])
+    gram, by_features = normal_equations(blocks, [features], known_gram)
     design_gram = gram[:design_width, :design_width]
     design_by_features = by_features[:design_width]
 
@@ -168,14 +171,16 @@ def _leverages(patterns: sparse.csr_array, blocks: list[Block], to_orthonormal: 
     It is the share of a random effect with that pattern which the regression fits by chance. The design is the leading
     columns of the blocks, and ``to_orthonormal`` makes them orthonormal.
     """
+    is_in_use = entries_per_row(patterns) > 0
+    patterns = patterns if is_in_use.all() else patterns[is_in_use]
 
     def of_chunk(chunk: slice) -> np.ndarray:
         weights = band(patterns, chunk).astype(float)
         sums = np.hstack([summed_by(weights, block) for block in blocks])
         coordinates = sums[:, : len(to_orthonormal)] @ to_orthonormal
-        return np.sum(coordinates**2, axis=1) * reciprocal_or_zero(squared(weights).sum(axis=1))
+        return np.einsum("ij,ij->i", coordinates, coordinates) * reciprocal_or_zero(squared(weights).sum(axis=1))
 
-    return stack_over_rows(of_chunk, patterns.shape[0]) if patterns.shape[0] else np.zeros(0)
+    return on_all_rows(stack_over_rows(of_chunk, patterns.shape[0]) if is_in_use.any() else np.zeros(0), is_in_use)
 
 
 def _conditional_features(
@@ -185,8 +190,8 @@ def _conditional_features(
     sample_size: int,
     periods: np.ndarray | None,
     precision: type,
-) -> tuple[list[np.ndarray], list[Lookup]]:
-    """The features of each variable for a conditional test, and blocks of further regressors for them.
+) -> tuple[list[np.ndarray], list[Lookup], np.ndarray]:
+    """Each variable's features for a conditional test, blocks of further regressors, and the basis's Gram matrix.
 
     Each variable is regressed on the ``basis`` twice: as winsorised values, and as normal scores. The scale whose
     residual has the lower kurtosis is taken as the one on which the noise is additive. Kernel features of that residual
@@ -197,7 +202,7 @@ def _conditional_features(
     scales = list(ordered_map(lambda variable: variable.scales()[selection], variables, count))
     adjusted = _within_periods([*scales, *basis], periods)
     targets, design = adjusted[: len(scales)], adjusted[len(scales) :]
-    coefficients, _ = least_squares(design, targets)
+    coefficients, _, gram = least_squares(design, targets)
     spare_columns = sample_size // _VALUES_PER_COLUMN - column_count(basis)
     knots = min(spare_columns // 2, int(sample_size**0.25) + 2, _MOST_CURVE_KNOTS)
 
@@ -219,7 +224,7 @@ def _conditional_features(
         return features, basis_of_ranks(fitted, knots) if has_curve else None
 
     results = list(ordered_map(features_and_curve, range(len(variables)), count))
-    return [features for features, _ in results], [curve for _, curve in results if curve is not None]
+    return [features for features, _ in results], [curve for _, curve in results if curve is not None], gram
 
 
 def _condition_basis(

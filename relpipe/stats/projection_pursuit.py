@@ -27,7 +27,7 @@ def find_directions(columns: np.ndarray, target: np.ndarray, controls: np.ndarra
     to_uncorrelated = orthonormaliser(columns.T @ columns / len(columns))
     points = columns @ to_uncorrelated
     design = np.column_stack([np.ones(len(points)), points, controls])
-    linear = least_squares([design], [target[:, None]])[0][1 : 1 + points.shape[1], 0]
+    linear = least_squares([design], [target[:, None]]).coefficients[1 : 1 + points.shape[1], 0]
     linear /= max(np.linalg.norm(linear), TINY)
     directions = np.empty((points.shape[1], 0))
     while directions.shape[1] < most:
@@ -80,8 +80,10 @@ def _refined(points: np.ndarray, residual: np.ndarray, design: np.ndarray, direc
     """
     for knots in _KNOTS:
         steps, slopes = _curve(points @ direction, knots)
-        heights = least_squares([steps, design], [residual[:, None]])[0][:knots]
-        turn = least_squares([slopes @ heights * points, steps, design], [residual[:, None]])[0][: len(direction), 0]
+        heights = least_squares([steps, design], [residual[:, None]]).coefficients[:knots]
+        turn = least_squares([slopes @ heights * points, steps, design], [residual[:, None]]).coefficients[
+            : len(direction), 0
+        ]
         direction = direction + turn - (turn @ direction) * direction  # a longer direction is the same one
         direction /= np.linalg.norm(direction)
     return direction

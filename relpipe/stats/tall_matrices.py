@@ -21,6 +21,15 @@ Blocks = Sequence[Columns | ImplicitBlock]
 
 # Few enough rows for a chunk to stay in the processor's cache, and for single precision to lose few digits in a sum.
 _CHUNK_ROWS = 4_096
+NO_GRAM = np.empty((0, 0))  # the Gram matrix of no columns
+
+
+class LeastSquares(NamedTuple):
+    """The coefficients, and the design matrix's rank and Gram matrix."""
+
+    coefficients: np.ndarray
+    rank: int
+    gram: np.ndarray
 
 
 class Residuals(NamedTuple):
@@ -93,27 +102,33 @@ def gram_matrix(blocks: Blocks) -> np.ndarray:
     return gram_over_rows(partial(_chunk, blocks), blocks[0].shape[0])
 
 
-def normal_equations(design: Blocks, targets: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    """``X'X`` and ``X'Y`` in double precision, where X and Y are these blocks side by side."""
+def normal_equations(design: Blocks, targets: Blocks, known: np.ndarray = NO_GRAM) -> tuple[np.ndarray, np.ndarray]:
+    """``X'X`` and ``X'Y`` in double precision, where X and Y are these blocks side by side.
+
+    ``known`` is the Gram matrix of X's first columns, which is then not computed again.
+    """
+    width, known_width = column_count(design), len(known)
 
     def of_chunk(rows: slice) -> np.ndarray:
-        chunk = _chunk(design, rows)
-        return np.hstack([chunk.T @ chunk, chunk.T @ _chunk(targets, rows)])
+        chunk = _chunk([*design, *targets], rows)
+        first, rest = chunk[:, :known_width], chunk[:, known_width:]
+        return np.vstack([first.T @ rest, rest.T @ rest])[:width]
 
     sums = sum_over_rows(of_chunk, design[0].shape[0], _CHUNK_ROWS)
-    return sums[:, : len(sums)], sums[:, len(sums) :]
+    by_rest, by_targets = sums[:, : width - known_width], sums[:, width - known_width :]
+    return np.hstack([np.vstack([known, by_rest[:known_width].T]), by_rest]), by_targets
 
 
-def least_squares(design: Blocks, targets: Blocks) -> tuple[np.ndarray, int]:
-    """The coefficients ``(X'X)^- X'Y``, which are 0 for collinear columns, and the rank of X."""
+def least_squares(design: Blocks, targets: Blocks) -> LeastSquares:
+    """The coefficients are ``(X'X)^- X'Y``, and 0 for collinear columns."""
     gram, by_targets = normal_equations(design, targets)
     to_orthonormal = orthonormaliser(gram)
-    return to_orthonormal @ (to_orthonormal.T @ by_targets), to_orthonormal.shape[1]
+    return LeastSquares(to_orthonormal @ (to_orthonormal.T @ by_targets), to_orthonormal.shape[1], gram)
 
 
 def residualise(columns: np.ndarray, *basis: Columns) -> Residuals:
     """The least-squares residuals of the columns on ``hstack(basis)``. No intercept is added."""
-    coefficients, rank = least_squares(basis, [columns])
+    coefficients, rank, _ = least_squares(basis, [columns])
 
     def of_chunk(rows: slice) -> np.ndarray:
         residuals = columns[rows] - _chunk(basis, rows) @ coefficients
