@@ -16,7 +16,7 @@ from scipy import sparse
 from relpipe.dependence.features import Features, RowSelection
 from relpipe.dependence.interactions import interaction_blocks
 from relpipe.stats.bases import basis_of_ranks, kernel_features
-from relpipe.stats.blocks import Block, Lookup, on_rows, summed_by
+from relpipe.stats.blocks import Block, Lookup, on_rows, summed_by_few
 from relpipe.stats.groups import without_group_effects
 from relpipe.stats.linear_algebra import on_all_rows, orthonormaliser
 from relpipe.stats.product_sums import sides_of
@@ -176,7 +176,7 @@ def _leverages(patterns: sparse.csr_array, blocks: list[Block], to_orthonormal: 
 
     def of_chunk(chunk: slice) -> np.ndarray:
         weights = band(patterns, chunk).astype(float)
-        sums = np.hstack([summed_by(weights, block) for block in blocks])
+        sums = np.hstack([summed_by_few(weights, block) for block in blocks])
         coordinates = sums[:, : len(to_orthonormal)] @ to_orthonormal
         return np.einsum("ij,ij->i", coordinates, coordinates) * reciprocal_or_zero(squared(weights).sum(axis=1))
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from relpipe.stats.sparse_matrices import product
+from relpipe.stats.sparse_matrices import by_entry, product
 
 
 class ImplicitBlock(ABC):
@@ -75,6 +75,13 @@ class Lookup(ImplicitBlock):
 def summed_by(weights: sparse.csr_array, block: Block) -> np.ndarray:
     """``weights @ block``."""
     return block.summed_by(weights) if isinstance(block, ImplicitBlock) else product(weights, block)
+
+
+def summed_by_few(weights: sparse.csr_array, block: Block) -> np.ndarray:
+    """``summed_by``, for weights on a small part of the rows. SciPy would first copy them all to its order and type."""
+    if isinstance(block, ImplicitBlock):
+        return block.summed_by(weights)
+    return by_entry(weights) @ block[weights.indices]
 
 
 def on_rows(block: Block, rows: slice | np.ndarray) -> Block:

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from relpipe.stats.product_sums import OuterProducts, sums_over_ties
-from relpipe.stats.sparse_matrices import band, product, reciprocal_or_zero, squared, upper_entries
+from relpipe.stats.sparse_matrices import band, product, reciprocal_or_zero, squared, taken, upper_entries
 from relpipe.stats.tall_matrices import gram_over_rows
 
 # A group is a hub if its squared loadings sum to more than this, which is the sum for a pair of rows.
@@ -36,24 +36,22 @@ class Hubs(NamedTuple):
 
 def find_hubs(ties: sparse.csr_array, families: list[sparse.csr_array], precision: type) -> Hubs:
     """The hubs among the rows' neighbourhoods, and among the groups of other families, such as schools."""
-    is_centre, of_neighbourhoods = _loadings(ties)
+    is_centre, of_neighbourhoods = _loadings(ties, is_symmetric=True)
     loadings = sparse.vstack([of_neighbourhoods, *(_loadings(family)[1] for family in families)], format="csr")
     loadings = loadings.astype(precision, copy=False)
     return Hubs(loadings, squared(loadings), upper_entries(of_neighbourhoods[:, is_centre]))
 
 
-def _loadings(weights: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
+def _loadings(weights: sparse.csr_array, *, is_symmetric: bool = False) -> tuple[np.ndarray, sparse.csr_array]:
     """The mask of a family's hubs, and their loadings, from its weights ``m``, groups by rows.
 
     Row i loads on group g by ``m_gi / sqrt(sum_h m_hi^2)``, so that its squared loadings in a family sum to 1.
     """
     squares = weights if np.all(weights.data == 1) else squared(weights)
-    totals = np.zeros(weights.shape[1])
-    np.add.at(totals, squares.indices, squares.data)
-    row_scales = reciprocal_or_zero(totals)
+    row_scales = reciprocal_or_zero(squares.sum(axis=1 if is_symmetric else 0))  # sums along rows are the quicker
     is_hub = product(squares, row_scales) > _HUB_SIZE
     loadings = weights[is_hub]
-    loadings.data *= np.sqrt(row_scales).take(loadings.indices)
+    loadings.data *= taken(np.sqrt(row_scales), loadings.indices)
     return is_hub, loadings
 
 

@@ -12,6 +12,7 @@ from relpipe.stats.graph_operator import GraphOperator
 from relpipe.stats.hubs import Hubs, find_hubs
 from relpipe.stats.sparse_matrices import entries_per_row, reciprocal_or_zero, upper_entries
 from relpipe.stats.spectrum import Quadrature, Spectrum
+from relpipe.stats.tall_matrices import side_by_side
 
 # A summary whose range is below this is constant but for rounding.
 _SMALLEST_RANGE = 1e-9
@@ -110,4 +111,4 @@ class RowGraph(GraphOperator):
     def _varying(self, columns: list[np.ndarray]) -> np.ndarray:
         """The columns that are not constant, side by side. There may be none."""
         varying = [column for column in columns if np.ptp(column) > _SMALLEST_RANGE]
-        return np.array(varying).reshape(len(varying), self.size).T
+        return side_by_side([np.empty((self.size, 0)), *(column[:, None] for column in varying)], float)

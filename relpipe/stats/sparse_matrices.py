@@ -9,6 +9,7 @@ from relpipe.stats.threads import stack_over_rows
 
 _BAND_ROWS = 32_768  # of a sparse matrix, that one thread multiplies at a time
 _FEWEST_BANDS = 4  # with fewer, joining their results costs about what the threads save
+_TAKEN_ENTRIES = 1_000_000  # at a time
 _MOST_STORED_ONES = 2_000_000  # up to here, a product is a little faster if they are stored
 
 
@@ -36,6 +37,11 @@ def band(matrix: sparse.csr_array, rows: slice) -> sparse.csr_array:
     return view
 
 
+def taken(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """``values[indices]`` on all the cores, and without a copy of all the indices in NumPy's own wider type."""
+    return stack_over_rows(lambda chunk: values.take(indices[chunk]), len(indices), _TAKEN_ENTRIES)
+
+
 def reciprocal_or_zero(values: np.ndarray) -> np.ndarray:
     """``1 / values`` where they are positive, and 0 elsewhere, as for the degree of a row with no ties."""
     return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
@@ -56,6 +62,12 @@ def pattern(matrix: sparse.csr_array) -> sparse.csr_array:
     return _with_entries(matrix, np.ones(matrix.nnz))
 
 
+def by_entry(matrix: sparse.csr_array) -> sparse.csr_array:
+    """The same rows, with each stored entry in a column of its own."""
+    columns = np.arange(matrix.nnz, dtype=matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data, columns, matrix.indptr), shape=(matrix.shape[0], matrix.nnz))
+
+
 def upper_entries(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The row and the column of each entry above the diagonal."""
     rows = np.arange(matrix.shape[0], dtype=matrix.indices.dtype).repeat(entries_per_row(matrix))
@@ -74,7 +86,7 @@ def scale_rows_and_columns(matrix: sparse.csr_array, factors: np.ndarray) -> spa
     The two factors are multiplied first, so that a symmetric matrix stays symmetric to the last bit.
     """
     entries = np.repeat(factors, entries_per_row(matrix))
-    entries *= factors.take(matrix.indices)
+    entries *= taken(factors, matrix.indices)
     entries *= matrix.data
     return _with_entries(matrix, entries)
 

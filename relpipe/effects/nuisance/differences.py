@@ -14,7 +14,7 @@ from scipy import sparse
 from relpipe.effects.nuisance.levels import Level
 from relpipe.effects.problem import Problem
 from relpipe.stats.columns import Rows
-from relpipe.stats.sparse_matrices import entries_per_row
+from relpipe.stats.sparse_matrices import by_entry, entries_per_row
 from relpipe.stats.transforms import levels_if_few, standardise
 
 _MOST_PAIRS = 5_000_000  # a limit on memory
@@ -51,5 +51,5 @@ def differences_from(problem: Problem, peers: Level) -> Differences | None:
         rows=problem.rows,
         is_direct=np.ones(len(varied), dtype=bool),
         path=path,
-        pair_shares=sparse.csr_array((shares.data, np.arange(shares.nnz), shares.indptr)),
+        pair_shares=by_entry(shares),
     )
