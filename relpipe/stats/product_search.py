@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 from scipy import special
 
-from relpipe.stats.linear_algebra import orthonormaliser
+from relpipe.stats.forward_design import ForwardDesign
 from relpipe.stats.transforms import standardise, subsample
 
 _LEVEL = 0.05  # the chance that a product of two joins where nothing interacts, and the same for one of three
@@ -21,24 +21,17 @@ _SMALLEST_VARIANCE = 1e-20  # only keeps a score of 0 from being divided by 0
 Product = tuple[int, ...]  # the places of its factors, among the columns and then their squares
 
 
-def find_products(columns: np.ndarray, design: np.ndarray, targets: np.ndarray, most: int) -> list[Product]:
-    """Add the product that best predicts any target beside the design, for as long as it passes Bonferroni's bound.
+def find_products(columns: np.ndarray, design: ForwardDesign, targets: np.ndarray, most: int) -> list[Product]:
+    """Add to the design the product that best predicts any target, for as long as it passes Bonferroni's bound.
 
     The columns are standardised. A candidate is a stem times one more factor, where a stem is a single factor or a
     product that has joined. If none of those passes, the products of three columns are tried.
     """
     factors = _factors(columns.astype(np.float32))
-    to_orthonormal = orthonormaliser(design.T @ design)
-    joined = np.empty((len(columns), 0))  # what the design leaves of the products so far, made orthonormal
-
-    def unexplained(values: np.ndarray) -> np.ndarray:
-        values = values - design @ (to_orthonormal @ (to_orthonormal.T @ (design.T @ values)))
-        return values - joined @ (joined.T @ values)
-
     stems: list[Product] = [(place,) for place in range(factors.shape[1])]
-    stem_columns, residuals = factors, unexplained(targets)
-    while joined.shape[1] < most:
-        scaled = standardise(residuals).astype(np.float32).T
+    stem_columns = factors
+    for _ in range(most):
+        scaled = standardise(design.unexplained(targets)).astype(np.float32).T
         statistics = np.max([pair_statistics(stem_columns, factors, residual) for residual in scaled], axis=0)
         stem, factor = np.unravel_index(np.argmax(statistics), statistics.shape)
         if statistics[stem, factor] > special.chdtri(1, _LEVEL / (statistics.size * len(scaled))):
@@ -48,9 +41,8 @@ def find_products(columns: np.ndarray, design: np.ndarray, targets: np.ndarray, 
         else:
             break
         column = factors[:, stems[-1]].prod(axis=1, keepdims=True)
-        direction = standardise(unexplained(column)) / np.sqrt(len(column))
-        stem_columns, joined = np.hstack([stem_columns, column]), np.hstack([joined, direction])
-        residuals = residuals - direction @ (direction.T @ residuals)
+        stem_columns = np.hstack([stem_columns, column])
+        design.add(column)
     return stems[factors.shape[1] :]
 
 

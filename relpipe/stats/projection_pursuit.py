@@ -10,28 +10,30 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
+from relpipe.stats.forward_design import ForwardDesign
 from relpipe.stats.linear_algebra import TINY, orthonormaliser
-from relpipe.stats.tall_matrices import least_squares, residualise
+from relpipe.stats.tall_matrices import least_squares
 from relpipe.stats.transforms import subsample
 
 _LEVEL = 0.025  # of each of the two tests, so that 5% at most of linear targets get a direction
 _REACH = 2.5  # of the curve in a sum, in standard deviations on either side
 _KNOTS = (6, 6, 6, 12, 12, 24, 24, 24)  # of that curve, in each step of Gauss and Newton; limits on time
+CURVE_COLUMNS = 12  # of the curve that a regression then keeps
 
 
-def find_directions(columns: np.ndarray, target: np.ndarray, controls: np.ndarray, most: int) -> np.ndarray:
-    """A column of weights for each of at most ``most`` sums of the centred columns. Each sum has variance 1.
+def find_directions(columns: np.ndarray, design: ForwardDesign, target: np.ndarray, most: int) -> np.ndarray:
+    """A column of weights for each of at most ``most`` sums of the columns. Each sum has variance 1.
 
-    The target bends along each sum, beyond its linear fit on the columns and the ``controls``.
+    The target bends along each sum, beyond its fit on the design, which must hold the columns. It gains the curves.
     """
-    to_uncorrelated = orthonormaliser(columns.T @ columns / len(columns))
-    points = columns @ to_uncorrelated
-    design = np.column_stack([np.ones(len(points)), points, controls])
-    linear = least_squares([design], [target[:, None]]).coefficients[1 : 1 + points.shape[1], 0]
+    centred = columns - columns.mean(axis=0)
+    to_uncorrelated = orthonormaliser(centred.T @ centred / len(centred))
+    points = centred @ to_uncorrelated
+    linear = target @ points
     linear /= max(np.linalg.norm(linear), TINY)
     directions = np.empty((points.shape[1], 0))
     while directions.shape[1] < most:
-        residual = residualise(target[:, None], design).values[:, 0]
+        residual = design.unexplained(target)
         if _holds_up(points, residual):
             start = _hessian_direction(points, residual)
         elif _bends_along(points @ linear, residual, design):
@@ -40,15 +42,21 @@ def find_directions(columns: np.ndarray, target: np.ndarray, controls: np.ndarra
             break
         direction = _refined(points, residual, design, start)
         directions = np.column_stack([directions, direction])
-        design = np.hstack([design, _curve(points @ direction, _KNOTS[-1])[0]])
+        design.add(curve_in(points @ direction))
     return to_uncorrelated @ directions
 
 
-def _bends_along(sums: np.ndarray, residual: np.ndarray, design: np.ndarray) -> bool:
+def curve_in(sums: np.ndarray, knots: int = CURVE_COLUMNS) -> np.ndarray:
+    """Smooth steps along a standardised sum, each as wide as the gap to the next."""
+    centres, gap = np.linspace(-_REACH, _REACH, knots, retstep=True)
+    return np.tanh((sums[:, None] - centres) / gap)
+
+
+def _bends_along(sums: np.ndarray, residual: np.ndarray, design: ForwardDesign) -> bool:
     """The score test of a coarse curve in the sums, in Wooldridge's (1991) form that allows for unequal variances."""
     if not sums.any():
         return False
-    scores = residualise(_curve(sums, _KNOTS[0])[0], design).values * residual[:, None]
+    scores = design.unexplained(curve_in(sums, _KNOTS[0])) * residual[:, None]
     statistic = np.sum((scores.sum(axis=0) @ orthonormaliser(scores.T @ scores)) ** 2)
     return bool(statistic > special.chdtri(_KNOTS[0], _LEVEL))
 
@@ -73,24 +81,18 @@ def _holds_up(points: np.ndarray, residual: np.ndarray) -> bool:
     return bool(np.mean(statistics) > special.ndtri(1 - _LEVEL))
 
 
-def _refined(points: np.ndarray, residual: np.ndarray, design: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def _refined(points: np.ndarray, residual: np.ndarray, design: ForwardDesign, direction: np.ndarray) -> np.ndarray:
     """Fit a curve in the sum, and turn the direction by a regression on the curve's slope times each column.
 
     A coarse curve finds the way from afar, and a fine one places a sharp edge.
     """
     for knots in _KNOTS:
-        steps, slopes = _curve(points @ direction, knots)
-        heights = least_squares([steps, design], [residual[:, None]]).coefficients[:knots]
-        turn = least_squares([slopes @ heights * points, steps, design], [residual[:, None]]).coefficients[
-            : len(direction), 0
-        ]
+        steps = curve_in(points @ direction, knots)
+        new_steps = design.unexplained(steps)
+        heights = least_squares([new_steps], [residual[:, None]]).coefficients
+        slopes = (1 - steps**2) @ heights * (knots - 1) / (2 * _REACH)
+        turn = least_squares([design.unexplained(slopes * points), new_steps], [residual[:, None]]).coefficients
+        turn = turn[: len(direction), 0]
         direction = direction + turn - (turn @ direction) * direction  # a longer direction is the same one
         direction /= np.linalg.norm(direction)
     return direction
-
-
-def _curve(sums: np.ndarray, knots: int) -> tuple[np.ndarray, np.ndarray]:
-    """Smooth steps, each as wide as the gap to the next, and their derivatives."""
-    centres, gap = np.linspace(-_REACH, _REACH, knots, retstep=True)
-    steps = np.tanh((sums[:, None] - centres) / gap)
-    return steps, (1 - steps**2) / gap

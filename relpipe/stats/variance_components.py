@@ -29,7 +29,7 @@ _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 4, 16, 16_000
 # the root of 2, the rate on a line. If they are not, it raises nothing. This lies halfway between.
 _LEAST_GROWTH = 2**0.25
 # Design effects leave out the axes with less than this share of any estimate's weights. It saves time and memory.
-_LEAST_AXIS = 0.01
+_LEAST_AXIS = 1e-3
 
 
 class Dependence(NamedTuple):

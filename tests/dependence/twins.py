@@ -4,6 +4,8 @@ import numpy as np
 from scipy import linalg, stats
 from scipy.spatial.distance import cdist, pdist, squareform
 
+from relpipe.dependence.interactions import search_terms
+from relpipe.stats.forward_design import ForwardDesign
 from relpipe.stats.pvalues import harmonic_mean_pvalue
 from relpipe.stats.transforms import winsorise
 from tests.stats.twins import component_indicators, product_covariance, reciprocal, with_variances
@@ -53,16 +55,22 @@ def positions(graph):
     return np.column_stack([column for column in columns if np.ptp(column) > 1e-9])
 
 
-def condition_basis(given, rows, seed):
-    """An intercept, a spline in each condition, and radial basis functions in all of them if there are several."""
+def condition_basis(given, tested, rows, seed):
+    """An intercept, a spline in each condition, and radial basis functions in all of them if there are several.
+
+    The terms that are searched for come from the fast version, as the searches have twins of their own.
+    """
     count = rows.sum()
     columns = [np.ones(count)]
     for values in given:
         columns += [winsorise(values)[rows], radial_basis(normal_scores(values), int(len(values) ** (1 / 3)))[rows]]
     basis = np.column_stack(columns)
-    if len(given) == 1:
-        return basis
     points = np.column_stack([winsorise(values)[rows] for values in given])
+    targets = np.column_stack([on_rows(winsorise, values, rows) for values in tested])
+    found = search_terms(points, ForwardDesign(basis), targets, room=count // 4 - basis.shape[1])
+    basis = np.hstack([basis, found.columns(points)])
+    if len(given) == 1 or basis.shape[1] >= count // 4:
+        return basis
     centre_count = min(count // 4 - basis.shape[1], int(np.sqrt(count)))
     centres = points[np.random.default_rng(seed).choice(count, centre_count, replace=False)]
     interactions = np.exp(-cdist(points, centres, "sqeuclidean") / (1.5 * len(given)))
@@ -153,7 +161,7 @@ def spectral_test(graph, x, y, given, seed=0):
     count = rows.sum()
     places = plain_places = positions(graph)[rows]
     if given:
-        basis = condition_basis(given, rows, seed)
+        basis = condition_basis(given, [x, y], rows, seed)
         first, x_curve = features_and_curve(x, basis, rows)
         second, y_curve = features_and_curve(y, basis, rows)
         curves = np.hstack([x_curve, y_curve])

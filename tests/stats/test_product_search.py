@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from relpipe.stats.forward_design import ForwardDesign
 from relpipe.stats.product_search import find_products, pair_statistics, significant_triples
 
 
@@ -29,7 +30,7 @@ def test_the_search_finds_each_product_in_either_target(rng):
     columns = rng.normal(size=(2000, 8))
     a, b, c, d, e, f, *_ = columns.T
     targets = np.column_stack([a * b + a * b * c, d * e * f + (a**2 - 1) * f]) + rng.normal(size=(2000, 2))
-    products = find_products(columns, np.column_stack([np.ones(2000), columns]), targets, most=10)
+    products = find_products(columns, ForwardDesign(columns), targets, most=10)
     assert sorted(map(sorted, products)) == [[0, 1], [0, 1, 2], [3, 4, 5], [5, 8]]
 
 
@@ -38,5 +39,5 @@ def test_the_search_seldom_finds_a_product_in_noise(rng):
     for _ in range(100):
         columns = rng.normal(size=(300, 5))
         noise = rng.normal(size=(300, 1)) * np.exp(columns[:, :1] / 2)
-        found += bool(find_products(columns, np.column_stack([np.ones(300), columns]), noise, most=10))
+        found += bool(find_products(columns, ForwardDesign(columns), noise, most=10))
     assert found <= 10

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from relpipe.stats.forward_design import ForwardDesign
 from relpipe.stats.projection_pursuit import find_directions
 
 
@@ -17,7 +18,7 @@ def test_the_sum_is_recovered(rng, curve):
     sums = columns @ rng.normal(size=12)
     sums /= sums.std()
     target = 2.0 * curve(sums) + columns[:, 0] + rng.normal(size=2000)
-    found = columns @ find_directions(columns, target, columns[:, :0], 3)[:, 0]
+    found = columns @ find_directions(columns, ForwardDesign(columns), target, 3)[:, 0]
     assert found.std() == pytest.approx(1)
     assert abs(np.corrcoef(found, sums)[0, 1]) > 0.99
 
@@ -27,11 +28,12 @@ def test_a_linear_target_with_unequal_noise_seldom_has_a_direction(rng):
     for _ in range(100):
         columns = correlated_columns(rng, 300)
         target = columns.sum(axis=1) + np.exp(columns[:, 0] / 2) * rng.normal(size=300)
-        counts.append(find_directions(columns, target, columns[:, :0], 3).shape[1])
+        counts.append(find_directions(columns, ForwardDesign(columns), target, 3).shape[1])
     assert np.count_nonzero(counts) <= 5
 
 
-def test_a_bend_that_the_controls_hold_is_not_found_again(rng):
+def test_a_bend_that_the_design_holds_is_not_found_again(rng):
     columns = correlated_columns(rng, 1000)
     square = columns.sum(axis=1, keepdims=True) ** 2
-    assert not find_directions(columns, square[:, 0] + rng.normal(size=1000), square, 3).size
+    design = ForwardDesign(np.hstack([columns, square]))
+    assert not find_directions(columns, design, square[:, 0] + rng.normal(size=1000), 3).size

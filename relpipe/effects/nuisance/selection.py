@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from copy import copy
+
 import numpy as np
 from scipy import special
 
+from relpipe.stats.forward_design import ForwardDesign
 from relpipe.stats.linear_algebra import orthonormaliser
 from relpipe.stats.product_search import Product, find_products, pair_statistics, significant_triples
 from relpipe.stats.projection_pursuit import find_directions
@@ -76,7 +79,7 @@ def further_terms(
     Only what the penalised model would miss counts. It has each column's curve, and the ``leading`` columns' products.
     """
     first, second = np.triu_indices(leading.shape[1], 1)
-    controls = np.hstack([treatments, winsorise(columns) ** 2, leading[:, first] * leading[:, second]])
-    sums = find_directions(columns - columns.mean(axis=0), outcome, controls, _MOST_SUMS)
-    design = np.column_stack([np.ones(len(columns)), columns, controls])
+    held = np.hstack([treatments, columns, winsorise(columns) ** 2, leading[:, first] * leading[:, second]])
+    design = ForwardDesign(held)
+    sums = find_directions(columns, copy(design), outcome, _MOST_SUMS)  # neither search is to take the other's terms
     return sums, find_products(columns, design, outcome[:, None], _MOST_PRODUCTS)
