@@ -39,6 +39,11 @@ def examples(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown)
 
 
+def counted(count: int, singular: str, plural: str) -> str:
+    """The count, and the words that agree with it."""
+    return f"{count:,} {singular if count == 1 else plural}"
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     """Make the error for an unknown name, with the nearest known one."""
     known = list(known)

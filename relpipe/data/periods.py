@@ -9,7 +9,7 @@ from relpipe.data.options import Adoption
 from relpipe.data.panel import ABSENT, Panel, period_labels
 from relpipe.data.source import Source
 from relpipe.data.table import Column
-from relpipe.errors import InputError, LimitError, examples
+from relpipe.errors import InputError, LimitError, counted, examples
 from relpipe.options import as_list
 
 ADOPTION_PERIOD = "period"  # the name of the column of periods in a panel made from times of adoption
@@ -40,8 +40,9 @@ def observed_panel(source: Source, time: str, kept_ids: pd.Series) -> tuple[Pane
     if repeats.size:
         shown = examples(f"{kept_ids.iloc[row]} in {_label(labels[periods[row]])}" for row in repeats[:6])
         raise InputError(
-            f"{source.label} has {len(repeats):,} rows that repeat an id within one {time!r}: {shown}. Keep one row "
-            "for each id and period; if ids are unique only within a group, name the group's column under `within`."
+            f"{source.label} has {counted(len(repeats), 'row that repeats', 'rows that repeat')} an id within one "
+            f"{time!r}: {shown}. Keep one row for each id and period; if ids are unique only within a group, name the "
+            "group's column under `within`."
         )
     name = time if time in (source.options.derive or {}) else source.column_name(time)
     return Panel(units[order], periods[order], labels, name), rows[order]

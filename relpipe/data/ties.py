@@ -10,7 +10,7 @@ from relpipe.data.options import RelationshipOptions
 from relpipe.data.skeleton import UNKNOWN, Ties
 from relpipe.data.source import Source
 from relpipe.data.table import Column, Table
-from relpipe.errors import InputError, examples, find_name
+from relpipe.errors import InputError, counted, examples, find_name
 from relpipe.relational.relationship import Relationship
 
 _FIRST_TIES = 100  # in a large network a row nearly always recurs among so few ties, which saves counting them all
@@ -58,8 +58,8 @@ class TieList:
         if invalid.size:
             raise InputError(
                 f"the weight {self.options.weight!r} of {self.source.label} is missing or negative in "
-                f"{len(invalid):,} rows: {examples(invalid.tolist())}. Leave those rows out with `where`, or derive "
-                "another weight."
+                f"{counted(len(invalid), 'row', 'rows')}: {examples(invalid.tolist())}. "
+                "Leave those rows out with `where`, or derive another weight."
             )
 
     def _self_ties(self) -> np.ndarray:

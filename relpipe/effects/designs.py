@@ -12,10 +12,11 @@ from scipy import special
 from relpipe.data.dataset import Dataset
 from relpipe.effects.options import DesignOptions
 from relpipe.effects.problem import Problem
-from relpipe.errors import InputError
+from relpipe.errors import InputError, counted
 from relpipe.relational.notation import parse_variable
 from relpipe.relational.paths import Path
 from relpipe.stats.schemes import FREE, Bernoulli, Complete, Scheme, TwoStage
+from relpipe.stats.transforms import numbered
 
 BINARY_ARMS = np.array([[0.0], [1.0]])
 _FALSE_REFUSALS = 1e-6  # the share of true designs that the binomial test of `probability` refuses
@@ -109,7 +110,7 @@ def _complete(options: DesignOptions, blocks: np.ndarray, assigned: np.ndarray, 
                 f"{options.treated}`. {mend}"
             )
     # Those of unknown treatment form a block of their own, whose draws are never read.
-    blocks = np.unique(np.where(is_known, blocks, FREE), return_inverse=True)[1]
+    blocks = numbered(np.where(is_known, blocks, FREE))
     return Complete(blocks, np.maximum(assigned, 0), arm_count)
 
 
@@ -166,20 +167,15 @@ def _labels(problem: Problem, name: str | None, known: np.ndarray) -> np.ndarray
     treated_item = parse_variable(data.schema, problem.question.treatment, problem.item).path.terminal
     if problem.exposure is None or treated_item == problem.item or name in data.tables[treated_item]:
         return column_labels(data, treated_item, name, known)
-    return _numbered(_labels_from_units(data, problem.exposure.path, name))
+    return numbered(_labels_from_units(data, problem.exposure.path, name))
 
 
 def column_labels(data: Dataset, entity: str, name: str, needed: np.ndarray | bool = True) -> np.ndarray:
     """A design's column, numbered from 0. It must have a value in the rows that are ``needed``."""
     labels = data.column(entity, name).values
     if count := np.sum(needed & np.isnan(labels)):
-        raise InputError(f"the design's column {name!r} is missing in {count:,} rows of {entity!r}")
-    return _numbered(labels)
-
-
-def _numbered(labels: np.ndarray) -> np.ndarray:
-    """Whoever has no label reaches no unit or has no known treatment, and stands alone."""
-    return np.unique(labels, return_inverse=True, equal_nan=False)[1]
+        raise InputError(f"the design's column {name!r} is missing in {counted(count, 'row', 'rows')} of {entity!r}")
+    return numbered(labels)  # whoever has no label reaches no unit or has no known treatment, and stands alone
 
 
 def _labels_from_units(data: Dataset, path: Path, name: str) -> np.ndarray:

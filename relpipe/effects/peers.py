@@ -12,6 +12,7 @@ import numpy as np
 
 from relpipe.data.dataset import Dataset
 from relpipe.data.skeleton import UNKNOWN, Skeleton
+from relpipe.errors import counted
 from relpipe.relational.paths import Path, Variable
 
 _MOST_LISTED_PEERS = 100  # for the average unit; a limit on memory
@@ -51,9 +52,9 @@ def unknown_peer_notes(data: Dataset, variable: Variable, rows: np.ndarray) -> l
         return []
     share = unknown[rows].sum() / peer_counts(skeleton, path)[rows].sum()
     return [
-        f"{affected:,} units have peers whose [{path.terminal}].{variable.name} is unknown ({100 * share:.3g}% of all "
-        "peers). Exposure counts those peers at their predicted value. That assumes that they are missing at random, "
-        "and it flattens any curve or threshold in the response."
+        f"{counted(affected, 'unit has', 'units have')} peers whose [{path.terminal}].{variable.name} is unknown "
+        f"({100 * share:.3g}% of all peers). Exposure counts those peers at their predicted value. That assumes that "
+        "they are missing at random, and it flattens any curve or threshold in the response."
     ]
 
 

@@ -13,6 +13,7 @@ from relpipe.effects.sample import Sample
 from relpipe.relational.paths import Path, Variable
 from relpipe.stats.graph_operator import GraphOperator
 from relpipe.stats.groups import indicator_matrix
+from relpipe.stats.transforms import numbered
 
 
 def stays_with_unit(data: Dataset, path: Path) -> bool:
@@ -39,7 +40,7 @@ def keep_periods(sample: Sample, data: Dataset, outcome: Variable, regressors: l
 
 def of_rows(panel: Panel, rows: np.ndarray) -> Panel:
     """The panel of some rows, whose units are numbered anew. The periods keep their numbers."""
-    return replace(panel, units=np.unique(panel.units[rows], return_inverse=True)[1], periods=panel.periods[rows])
+    return replace(panel, units=numbered(panel.units[rows]), periods=panel.periods[rows])
 
 
 def own_rows(panel: Panel) -> list[sparse.csr_array]:
@@ -52,7 +53,7 @@ def own_rows(panel: Panel) -> list[sparse.csr_array]:
     periods = int(panel.periods.max()) + 1
     half = 2
     while half < periods:
-        runs = np.unique(panel.units * periods + panel.periods // (2 * half), return_inverse=True)[1]
+        runs = numbered(panel.units * periods + panel.periods // (2 * half))
         is_late = panel.periods // half % 2
         wavelets = is_late - (np.bincount(runs, is_late) / np.bincount(runs))[runs]
         if wavelets.any():

@@ -25,7 +25,7 @@ from relpipe.errors import InputError
 from relpipe.relational.notation import parse_variable
 from relpipe.relational.paths import Variable
 from relpipe.relational.periods import is_future, is_past
-from relpipe.stats.transforms import is_constant
+from relpipe.stats.transforms import is_constant, numbered
 
 
 def prepare(
@@ -101,8 +101,8 @@ def prepare(
         exposures=exposures,
         variables=variables,
         covariates=covariates,
-        fixed_effects=[_numbered(column[rows]) for column in groups.values()],
-        clusters=[_numbered(column[rows]) for column in clusters.values()],
+        fixed_effects=[numbered(column[rows]) for column in groups.values()],
+        clusters=[numbered(column[rows]) for column in clusters.values()],
         weights=None if weights is None else weights[rows],
         contrasts=standard_contrasts(observed, scale) + named_contrasts,
         notes=notes + [violation.cause for violation in violations],
@@ -135,10 +135,6 @@ def _unused_options(question: EffectsOptions, *, plain: bool, adjusted: bool) ->
         unused += ["covariates", "peer_covariates", "model", "fixed_effects"]
     given = [f"`{name}`" for name in unused if getattr(question, name) not in ([], EffectsOptions.default(name))]
     return [f"By its definition, this method does not use {' or '.join(given)}."] if given else []
-
-
-def _numbered(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, return_inverse=True)[1]
 
 
 def _outcome_and_treatment(data: Dataset, question: EffectsOptions) -> tuple[Variable, Variable]:

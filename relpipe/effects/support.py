@@ -9,6 +9,7 @@ import numpy as np
 from relpipe.effects.estimands import Setting
 from relpipe.effects.overlap import Overlap
 from relpipe.effects.problem import Problem
+from relpipe.stats.transforms import numbered
 
 # These define "supported", and enter no estimate or interval.
 _NEAR_SHARE = 0.05  # a share this close to a level is near it
@@ -83,7 +84,7 @@ def _renumber(labels: np.ndarray) -> np.ndarray:
     labels = labels - labels.min()
     if labels.max() < len(labels):
         return labels.astype(int)
-    return np.unique(labels, return_inverse=True)[1]
+    return numbered(labels)
 
 
 def _columns(problem: Problem, setting: Setting) -> Columns:

@@ -13,6 +13,7 @@ from relpipe.io.cells import TEXT, as_text
 
 SKIPPED_LINES = "passed over"  # the key of ``DataFrame.attrs`` that counts the lines that were not data, by kind
 LOOKS_NUMERIC = r"[+-]?[\d.,]+([eE][+-]?\d+)?"
+_QUALTRICS_KEY = r"\{.ImportId.:"  # Qualtrics writes the questions below its header, and then a row of these
 _WIDTH_SAMPLE_ROWS = 100  # the first rows, the fullest of which gives the table's width; a rule of thumb
 _HEADER_FILL = 0.7  # the share of that width that a header fills, and a title does not; a rule of thumb
 _MAX_TITLE_ROWS = 4  # how far a header may lie below a title that is wide enough to pass for one; a rule of thumb
@@ -64,7 +65,11 @@ def find_layout(
     names |= {position: f"unnamed{position + 1}" for position in blank}
     last_named = int(top.dropna().index[-1])
     title_count = int((filled_counts.iloc[:top_row] > 0).sum())
-    return Layout(dict(sorted(names.items())), blank, last_named, top_row + has_header, has_header, title_count)
+    first_row = top_row + has_header
+    below = cells.iloc[start + 1 : start + 3]
+    if len(below) == 2 and below.iloc[1].dropna().str.match(_QUALTRICS_KEY).all():
+        first_row, title_count = int(below.index[1]) + 1, title_count + 2
+    return Layout(dict(sorted(names.items())), blank, last_named, first_row, has_header, title_count)
 
 
 def too_many_values(count: int, row_count: int, example: list[object]) -> InputError:

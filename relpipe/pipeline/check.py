@@ -9,7 +9,7 @@ from relpipe.dependence.options import DependenceEntry
 from relpipe.direction.options import DirectionOptions
 from relpipe.effects.options import EffectsOptions
 from relpipe.effects.wording import Row
-from relpipe.errors import InputError
+from relpipe.errors import InputError, counted
 from relpipe.pipeline.plan import Plan, Task
 from relpipe.pipeline.runner import in_memory
 from relpipe.pipeline.titles import checked_labels
@@ -122,7 +122,7 @@ def _check_effects(data: Dataset, task: Task) -> Iterator[str]:
 
 def _support_line(row: Row, units: float, is_supported: bool) -> str:
     verdict = "supported" if is_supported else "NOT supported"
-    return f"{effect_title(row)}: {verdict} ({units:,} units on its scarcer side)"
+    return f"{effect_title(row)}: {verdict} ({counted(units, 'unit', 'units')} on its scarcer side)"
 
 
 _CHECKS: dict[str, Callable[[Dataset, Task], Iterator[str]]] = {

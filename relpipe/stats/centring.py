@@ -15,6 +15,7 @@ from scipy import sparse
 
 from relpipe.stats.columns import Columns
 from relpipe.stats.threads import sum_over_rows
+from relpipe.stats.transforms import numbered
 from relpipe.stats.whitening import GraphFilter
 
 _FILTERED_CELLS = 8_000_000  # that are filtered at a time; it bounds memory
@@ -27,7 +28,7 @@ class RandomEffects(NamedTuple):
     variance_ratio: float
 
     def take(self, rows: np.ndarray | slice) -> RandomEffects:
-        return RandomEffects(np.unique(self.groups[rows], return_inverse=True)[1], self.variance_ratio)
+        return RandomEffects(numbered(self.groups[rows]), self.variance_ratio)
 
 
 class Centring:

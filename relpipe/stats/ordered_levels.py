@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from relpipe.stats.transforms import normal_scores, standardise
+from relpipe.stats.transforms import normal_scores, numbered, standardise
 
 # The table's size is a cap on the time. The two likelihoods that are compared lose about as much by its coarseness.
 _INDEX_POINTS = 24
@@ -28,7 +28,7 @@ _NEWTON_TOLERANCE = 0.01  # on the squared Newton decrement, which is twice the 
 def ordered_levels(target: np.ndarray) -> np.ndarray:
     """Each row's level, from 0 up. Equal values share a level, and so do rare values that are close in rank."""
     scores = np.clip(normal_scores(target), -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-    return np.unique(np.round(scores * _LEVELS_PER_DEVIATION), return_inverse=True)[1]
+    return numbered(np.round(scores * _LEVELS_PER_DEVIATION))
 
 
 def ordered_correction(target: np.ndarray, levels: np.ndarray, fitted: np.ndarray) -> float:

@@ -17,6 +17,7 @@ from relpipe.stats.columns import Columns, computed
 from relpipe.stats.groups import indicator_matrix
 from relpipe.stats.sparse_matrices import reciprocal_or_zero
 from relpipe.stats.threads import sum_over_rows
+from relpipe.stats.transforms import numbered
 
 ABSORBED = 1e-4  # a share of the noise below this is lost in the rounding of a fit in single precision
 _BATCH_CELLS = 200_000  # of the weights whose leverages are found at once; it bounds memory
@@ -110,7 +111,7 @@ def textbook_sandwich(scores: np.ndarray, clusters: np.ndarray, coefficients: fl
 
 def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The clusters of the units that are together in both ways of clustering, numbered from 0."""
-    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+    return numbered(first * (second.max() + 1) + second)
 
 
 def two_way(first: np.ndarray, second: np.ndarray, both: np.ndarray) -> np.ndarray:

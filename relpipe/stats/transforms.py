@@ -44,6 +44,11 @@ def levels_if_few(values: np.ndarray, most: int) -> np.ndarray | None:
     return levels
 
 
+def numbered(labels: np.ndarray) -> np.ndarray:
+    """Each label's place among the distinct ones, from 0. Each missing label gets a number of its own."""
+    return np.unique(labels, return_inverse=True, equal_nan=False)[1]
+
+
 def quantile_ranks(values: np.ndarray) -> np.ndarray:
     """``(rank - 1/2) / n``, which lies in (0, 1). Values that are equal, up to rounding, share their mid-rank."""
     order = np.argsort(values)

@@ -13,7 +13,7 @@ from ruamel.yaml import YAMLError
 
 from relpipe.data.missing_codes import suspect_codes
 from relpipe.data.table import MAX_LEVELS, Column
-from relpipe.errors import InputError, examples
+from relpipe.errors import InputError, counted, examples
 from relpipe.stats.transforms import levels_if_few
 from relpipe.study.layout import Entity, Layout, Link
 from relpipe.study.links import guess_layout
@@ -159,12 +159,13 @@ def _link_lines(link: Link, folder: Path) -> Iterator[str]:
         yield f"      directed:{_comment(hint)}"
     if link.unknown_id_examples:
         hint = (
-            f"{link.unmatched_rows:,} rows name an unknown id or none, such as {link.unknown_id_examples}. "
+            f"{counted(link.unmatched_rows, 'row names', 'rows name')} an unknown id or none, "
+            f"such as {link.unknown_id_examples}. "
             "CHOOSE: drop, keep or error; list codes for no one under `nobody`."
         )
         yield f"      unknown_ids: drop{_comment(hint)}"
     elif link.unmatched_rows:
-        yield f"      unknown_ids: drop  # {link.unmatched_rows:,} rows leave it blank"
+        yield f"      unknown_ids: drop  # {counted(link.unmatched_rows, 'row leaves', 'rows leave')} it blank"
     weights = [name for name in link.columns if name.lower() in _WEIGHT_NAMES]
     if weights:
         yield f"      # weight: {_quoted(weights[0])}  # CHOOSE: take away the first # to weigh peers by it"

@@ -32,6 +32,13 @@ def test_every_line_is_read_or_counted(tmp_path):
     }
 
 
+def test_the_rows_that_qualtrics_puts_below_its_header_are_no_data(tmp_path):
+    keys = '"{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}"'
+    frame = read(tmp_path, f'ResponseId,Q1\nResponse ID,"How old\nare you?"\n{keys}\nR_1,34\nR_2,51\n')
+    assert frame.to_dict("list") == {"ResponseId": ["R_1", "R_2"], "Q1": ["34", "51"]}
+    assert list(frame.attrs[SKIPPED_LINES].values()) == [0, 2, 1, 0]
+
+
 @pytest.mark.parametrize("row", ['"two\nlines",1', '1,"12 High Street\nLeeds, England"'])
 def test_a_value_over_two_lines_is_no_stray_quote(tmp_path, row):
     assert len(read(tmp_path, f"a,b\n{row}\n")) == 1

@@ -24,7 +24,7 @@ from relpipe.effects.peers import mean_over_peers
 from relpipe.effects.problem import Problem
 from relpipe.effects.scores import Scores
 from relpipe.effects.wording import FIRST_STAGE, WEAK_INSTRUMENTS
-from relpipe.errors import InputError
+from relpipe.errors import InputError, counted
 from relpipe.stats.walks import averaging_matrix, closed_walks, equilibrium, series_length, walks_from_peers
 
 # At 1 the outcome has no equilibrium. This limit on time keeps the reduced form's series to 2,300 terms.
@@ -147,8 +147,8 @@ def _notes(problem: Problem, effective_f: float, *, is_weak: bool, is_stable: bo
     notes = [strength]
     if affected := count_with_unknown_peers(problem):
         notes.append(
-            f"{affected:,} units have peers whose outcome is unknown. Their peers' mean outcome is that of the "
-            "known ones or, with none, the mean over units."
+            f"{counted(affected, 'unit has', 'units have')} peers whose outcome is unknown. "
+            "Their peers' mean outcome is that of the known ones or, with none, the mean over units."
         )
     if not is_stable:
         notes.append(f"The contagion is past {_LARGEST_CONTAGION} in size. At 1 the outcome has no equilibrium.")

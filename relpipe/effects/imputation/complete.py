@@ -12,6 +12,7 @@ from relpipe.effects.covariates import summarise
 from relpipe.effects.imputation.features import Attribute
 from relpipe.effects.imputation.sampler import Attributes, completions
 from relpipe.effects.problem import Problem
+from relpipe.errors import counted
 from relpipe.relational.notation import parse_variable
 
 IMPUTATIONS = 10  # the pooled variance and its degrees of freedom allow for the number
@@ -40,7 +41,7 @@ def completed_problems(problem: Problem, seed: int) -> Iterator[Problem]:
 def filling_notes(problem: Problem) -> list[str]:
     """Count the units for which a covariate is still without a value, as is the mean of an empty set."""
     return [
-        f"{count:,} units have no {covariate.name}: it was filled with the mean and marked."
+        f"{counted(count, 'unit has', 'units have')} no {covariate.name}: it was filled with the mean and marked."
         for covariate in problem.covariates
         if covariate.plain and (count := np.isnan(covariate.values[:, 0]).sum())
     ]

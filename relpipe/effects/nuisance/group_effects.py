@@ -10,6 +10,7 @@ from relpipe.effects.problem import Problem
 from relpipe.errors import LimitError
 from relpipe.stats.centring import Centring, RandomEffects
 from relpipe.stats.ridge import Block, Ridge
+from relpipe.stats.transforms import numbered
 from relpipe.stats.whitening import GraphFilter
 
 MAX_DUMMY_CELLS = 100_000_000
@@ -46,7 +47,7 @@ def regress(
         weights = precisions if weights is None else weights * precisions
     if weights is not None:
         weights = weights[rows] / weights[rows].mean()
-    fixed_effects = [np.unique(groups[rows], return_inverse=True)[1] for groups in problem.fixed_effects]
+    fixed_effects = [numbered(groups[rows]) for groups in problem.fixed_effects]
     fixed_effects.sort(key=np.max, reverse=True)
     absorbed = fixed_effects.pop(0) if fixed_effects and not random_effects else None
     blocks = [block.take(rows) for block in blocks]

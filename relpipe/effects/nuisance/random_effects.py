@@ -8,6 +8,7 @@ from relpipe.data.row_graph import row_graph
 from relpipe.effects.nuisance.folds import FOLDS
 from relpipe.effects.problem import Problem
 from relpipe.stats.centring import RandomEffects
+from relpipe.stats.transforms import numbered
 
 
 def natural_groups(problem: Problem) -> np.ndarray | None:
@@ -17,7 +18,7 @@ def natural_groups(problem: Problem) -> np.ndarray | None:
     elif problem.panel:
         groups = problem.panel.units
     elif (members := row_graph(problem.data.skeleton, problem.item).independent_groups) is not None:
-        groups = np.unique(members.tocsc().indices[problem.rows], return_inverse=True)[1]
+        groups = numbered(members.tocsc().indices[problem.rows])
     else:
         return None
     return groups if FOLDS <= groups.max() + 1 < len(groups) else None

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from relpipe.stats.groups import indicator_matrix
+from relpipe.stats.transforms import numbered
 
 _ROUNDS = 100  # of the search; a limit on time, which has no bearing on a test's level
 
@@ -52,7 +53,7 @@ def _candidates(holds: sparse.csr_array) -> np.ndarray:
     labels = holds.shape[1] + np.arange(holds.shape[0])
     holds_one = np.diff(holds.indptr) == 1
     labels[holds_one] = holds.indices[holds.indptr[:-1][holds_one]]
-    return np.unique(labels, return_inverse=True)[1]
+    return numbered(labels)
 
 
 def _local_search(holds: sparse.csr_array, variances: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:

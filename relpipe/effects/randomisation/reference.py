@@ -10,6 +10,7 @@ from scipy import special
 
 from relpipe.effects.designs import Design
 from relpipe.stats.schemes import FREE, Bernoulli, Complete, Scheme, TwoStage
+from relpipe.stats.transforms import numbered
 
 _BATCH_ENTRIES = 2**22  # of an array of draws by units; a limit on memory
 
@@ -43,7 +44,7 @@ class ReferenceSet:
         self.observed = assigned[self.free]
         self.scheme: Scheme = design.scheme
         if isinstance(design.scheme, Complete):
-            blocks = np.unique(design.scheme.blocks[self.free], return_inverse=True)[1]
+            blocks = numbered(design.scheme.blocks[self.free])
             self.scheme = Complete(blocks, self.observed, len(self.arms))
         elif isinstance(design.scheme, Bernoulli) and design.options.probability is None:
             self.scheme = Complete(np.zeros(len(self.observed), dtype=int), self.observed, len(self.arms))

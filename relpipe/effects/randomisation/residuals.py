@@ -18,7 +18,7 @@ from relpipe.effects.problem import Problem
 from relpipe.stats.groups import without_group_effects
 from relpipe.stats.noise_shape import is_continuous
 from relpipe.stats.tall_matrices import residualise
-from relpipe.stats.transforms import is_constant, normal_scores, standardise, winsorise
+from relpipe.stats.transforms import is_constant, normal_scores, numbered, standardise, winsorise
 
 _WINSORISED = (0.05, 0.95)  # the quantiles at which residuals are cut off while the regression is fitted
 _REFITS = 3  # a limit on time
@@ -34,7 +34,7 @@ def outcome_scores(problem: Problem, focal: np.ndarray, own: np.ndarray, expecte
     outcome = problem.outcome[focal]
     if is_constant(outcome):
         return np.zeros(len(outcome))
-    groups = [np.unique(labels[focal], return_inverse=True)[1] for labels in problem.fixed_effects]
+    groups = [numbered(labels[focal]) for labels in problem.fixed_effects]
     blocks = [_within(block, groups) for block in _regressors(problem, focal, own, expected)]
 
     def residuals_of(values: np.ndarray) -> np.ndarray:
