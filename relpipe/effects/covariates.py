@@ -151,8 +151,13 @@ def _extremes(data: Dataset, path: Path, values: np.ndarray) -> dict[str, np.nda
 
 
 def sizes(data: Dataset, paths: Sequence[Path]) -> list[Covariate]:
-    """The log of one plus the size of the terminal sets, for each path that reaches several rows."""
-    sets = [path for path in dict.fromkeys(paths) if data.schema.is_many(path)]
+    """The log of one plus the size of the terminal sets, for each path that reaches several rows.
+
+    Over directed ties between the units, how many name a unit counts as well as how many it names.
+    """
+    between_units = [path for path in paths if path.hops == 2 and path.terminal == path.base]
+    reverses = [path.reverse() for path in between_units if not data.schema.crosses_time(path)]
+    sets = [path for path in dict.fromkeys([*paths, *reverses]) if data.schema.is_many(path)]
     return [
         Covariate(f"size of {path}", np.log1p(data.skeleton.counts(path))[:, None], plain=False, is_summary=True)
         for path in sets

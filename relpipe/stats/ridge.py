@@ -213,7 +213,8 @@ class Ridge(HatMatrix):
         if not self._active.size:
             return np.zeros((self._design.width, folds.max() + 1))
         if not self._fold_grams:  # the list is shared with refitted copies, so this is done once
-            self._fold_grams.extend(self._design.gram(folds == fold) for fold in range(folds.max() + 1))
+            self._fold_grams.extend(self._design.gram(folds == fold) for fold in range(folds.max()))
+            self._fold_grams.append(self._gram - sum(self._fold_grams))
         held_out_moments = self._design.transposed_times(
             self._outcome[:, None] * (folds[:, None] == np.arange(folds.max() + 1))
         )

@@ -51,7 +51,7 @@ def test_month_ends_are_evenly_spaced():
 
 
 def test_a_repeated_period_is_refused():
-    with pytest.raises(InputError, match=r"repeat an id within one 'wave': .*1 in 2"):
+    with pytest.raises(InputError, match=r"1 row that repeats an id within one 'wave': .*1 in 2"):
         Dataset.from_network({"id": [1, 1, 1], "wave": [1, 2, 2]}, time="wave")
 
 

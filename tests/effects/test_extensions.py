@@ -132,3 +132,28 @@ def test_influential_peers_who_are_treated_first_do_not_inflate_the_spillover(rn
         return t + mean(t * (1.5 + x)) + x
 
     assert observational(rng, lambda x, mean: 1.3 * x - 2, outcome) == pytest.approx([1, 1.5, 2.5], abs=0.2)
+
+
+def test_a_spillover_that_takes_two_treated_peers_is_found(rng):
+    skeleton, path = friends(graphs.preferential_attachment(rng, nodes=4000, edges=1))
+    t = 1.0 * (rng.random(4000) < 0.35)
+    y = t + 2 * (skeleton.sums(path, t) >= 2) + rng.normal(size=4000) / 2
+    result = fit(Dataset.from_arrays(skeleton, {"person": {"t": t, "y": y}}), reach=1)
+    assert total(result).estimate == pytest.approx(1 + 2 * np.mean(skeleton.counts(path) >= 2), abs=0.1)
+
+
+def test_a_dose_that_levels_off_in_each_peer_is_followed(rng):
+    skeleton, path = friends(graphs.small_world(rng, nodes=4000, degree=4))
+    t = rng.lognormal(0, 0.7, 4000)
+    y = t + 3 * skeleton.means(path, np.log(t), 0) + rng.normal(size=4000) / 2
+    result = fit(Dataset.from_arrays(skeleton, {"person": {"t": t, "y": y}}), levels=[0.5, 1.5], reach=1)
+    assert total(result).estimate == pytest.approx(1 + 3 * np.log(3), abs=0.3)
+
+
+def test_popularity_on_directed_ties_is_adjusted_for(rng):
+    appeal = rng.lognormal(size=2000)
+    ties = {"source": np.arange(2000).repeat(3), "target": rng.choice(2000, 6000, p=appeal / appeal.sum())}
+    popularity = np.log1p(np.bincount(ties["target"], minlength=2000))
+    t = 1.0 * (rng.random(2000) < expit(popularity - 1))
+    nodes = {"id": np.arange(2000), "t": t, "y": t + 2 * popularity + rng.normal(size=2000)}
+    assert ends(fit(Dataset.from_network(nodes, ties, directed=True)))[0] == pytest.approx(1, abs=0.15)

@@ -1,1 +1,1 @@
-"""What the outcome model may miss: further ties, the number and kind of treated peers, homophily, thin overlap."""
+"""What the outcome model may miss: further ties, more about the peers than a share, homophily, and thin overlap."""

@@ -20,6 +20,7 @@ from relpipe.effects.extensions.further_covariates import further_covariates
 from relpipe.effects.extensions.further_ties import further_ties
 from relpipe.effects.extensions.homophily import homophily
 from relpipe.effects.extensions.peer_count import peer_count
+from relpipe.effects.extensions.peer_doses import peer_doses
 from relpipe.effects.extensions.peer_influence import peer_influence
 from relpipe.effects.extensions.thin_overlap import thin_overlap
 from relpipe.effects.nuisance.links import Curved
@@ -58,8 +59,12 @@ def _other_extensions(setup: Setup, models: Models, moved: np.ndarray) -> list[E
     problem, extensions = models.problem, [further_covariates(setup, models), thin_overlap(models)]
     for exposure, columns in problem.by_exposure(np.arange(problem.observed.share.shape[1])):
         size = _one_tie_effect(models.leading, columns[0], moved)
-        extensions += [peer_count(problem, exposure, columns, size), further_ties(models, exposure, size)]
-        extensions.append(peer_influence(models, exposure, columns, size))
+        extensions += [
+            peer_count(problem, exposure, columns, size),
+            peer_doses(problem, exposure, columns, size),
+            peer_influence(models, exposure, columns, size),
+            further_ties(models, exposure, size),
+        ]
     return [extension for extension in extensions if extension]
 
 

@@ -31,10 +31,10 @@ DEFAULT_ESTIMATOR = (
     "marginal likelihood (MacKay 1992). Where a score test finds lack of fit, cross-fitted learners are stacked on it "
     "(Wolpert 1992). An outcome that crowds an end of its range is also fitted with a logit or a log link. "
     "Where the question allows them, terms for further ties (LeSage and Pace 2009), for the number of "
-    "treated peers, for effects that vary with own or peers' propensity, for the peers' mean propensity, and for "
-    "confounding that is smooth on the network (Guan, Page, Reich, Ventrucci and Yang 2023) "
-    "are averaged by marginal likelihood. Its variance includes the bias "
-    "of shrinkage and the spread among the averaged models (Buckland, Burnham and Augustin 1997). The combination is "
+    "treated peers, for a curve in each peer's dose, for effects that vary with own or peers' propensity, for the "
+    "peers' mean propensity, and for confounding that is smooth on the network (Guan, Page, Reich, Ventrucci and Yang "
+    "2023) are averaged by marginal likelihood. Its variance includes the bias of shrinkage and the spread among the "
+    "averaged models (Buckland, Burnham and Augustin 1997). The combination is "
     "relpipe's own, and its coverage on networks rests on simulation, not on a theorem."
 )
 DEPENDENCE = {
