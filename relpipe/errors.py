@@ -39,7 +39,7 @@ def examples(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown)
 
 
-def counted(count: int, singular: str, plural: str) -> str:
+def counted(count: float, singular: str, plural: str) -> str:
     """The count, and the words that agree with it."""
     return f"{count:,} {singular if count == 1 else plural}"
 

@@ -47,7 +47,7 @@ def unknown_peer_notes(data: Dataset, variable: Variable, rows: np.ndarray) -> l
     skeleton, path = data.skeleton, variable.path
     values = data.tables[path.terminal][variable.name].values
     unknown = skeleton.sums(path, np.isnan(values).astype(float)) + _weight_without_row(skeleton, path)
-    affected = np.count_nonzero(unknown[rows])
+    affected = int(np.count_nonzero(unknown[rows]))
     if not affected:
         return []
     share = unknown[rows].sum() / peer_counts(skeleton, path)[rows].sum()
