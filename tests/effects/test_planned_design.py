@@ -45,7 +45,7 @@ def test_network_clusters_lie_within_blocks_and_yield_to_a_column():
         ({"treated": 120}, "leaves no control"),
         ({"treated": 5, "blocks": "room"}, "a block of 'room' has only 5 units"),
         ({"cluster": "school", "blocks": "room"}, "'room' varies within 'school'"),
-        ({"cluster": "club"}, "missing in 1 rows"),
+        ({"cluster": "club"}, "missing in 1 row of"),
     ],
 )
 def test_impossible_plans_are_refused(options, message):
