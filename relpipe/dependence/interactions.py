@@ -32,7 +32,7 @@ _SEARCHED_ROWS_PER_ROOT = 50
 # Limits on time.
 _MOST_PRODUCTS = 20
 _MOST_STEPS = 12
-_MOST_SUMS = 2  # for each variable
+_MOST_SUMS = 3
 # So many of the strongest products also get radial basis functions of their own conditions. Set by simulation.
 _MOST_SURFACES = 2
 
@@ -89,7 +89,7 @@ def search_terms(conditions: np.ndarray, design: ForwardDesign, targets: np.ndar
     room -= len(products)
     sums = np.empty((width, 0))
     for target in targets.T if width > 1 else ():
-        most = min(room // CURVE_COLUMNS - sums.shape[1], _MOST_SUMS)
+        most = min(room // CURVE_COLUMNS, _MOST_SUMS) - sums.shape[1]
         sums = np.hstack([sums, find_directions(conditions, design, target, most)])
     room -= CURVE_COLUMNS * sums.shape[1]
     sloped = sorted({factor % width for product in products for factor in product})

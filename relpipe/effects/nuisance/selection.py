@@ -80,6 +80,8 @@ def further_terms(
     """
     first, second = np.triu_indices(leading.shape[1], 1)
     held = np.hstack([treatments, columns, winsorise(columns) ** 2, leading[:, first] * leading[:, second]])
+    if len(held) < 2 * held.shape[1]:  # the residuals would say too little
+        return np.empty((columns.shape[1], 0)), []
     design = ForwardDesign(held)
     sums = find_directions(columns, copy(design), outcome, _MOST_SUMS)  # neither search is to take the other's terms
     return sums, find_products(columns, design, outcome[:, None], _MOST_PRODUCTS)
