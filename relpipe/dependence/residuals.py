@@ -242,5 +242,6 @@ def _condition_basis(
         fewest_columns = min(linear_width, count - _SPARE_ROWS)
         polynomial = np.hstack([linear, linear**2])
         basis = [polynomial[:, : max(most_columns, fewest_columns)]]
-    targets = [variable.linear[selection] for variable in variables]
+    in_order = sorted(variables, key=lambda features: features.variable)  # so that x and y can change places
+    targets = [variable.linear[selection] for variable in in_order]
     return basis + interaction_blocks(linear, basis, targets, most_columns - column_count(basis), sample_size, seed)

@@ -32,7 +32,7 @@ def find_directions(columns: np.ndarray, design: ForwardDesign, target: np.ndarr
     linear = target @ points
     linear /= max(np.linalg.norm(linear), TINY)
     directions = np.empty((points.shape[1], 0))
-    while directions.shape[1] < most:
+    while directions.shape[1] < most and points.shape[1] > 1:
         residual = design.unexplained(target)
         if _holds_up(points, residual):
             start = _hessian_direction(points, residual)

@@ -39,3 +39,15 @@ def test_a_curve_in_the_sum_of_ten_conditions_is_adjusted_for(rng):
         data = Dataset.from_arrays(skeleton, {"person": {**conditions, "x": x, "y": y}})
         rejections += dependence_test(data, "x", "y", list(conditions)).pvalue < 0.05
     assert rejections <= 3
+
+
+def test_x_and_y_can_change_places_and_constant_conditions_change_nothing(rng):
+    conditions = {f"z{number}": rng.normal(size=1000) for number in range(10)}
+    x, y = np.abs(rng.normal(size=(2, 10)) @ list(conditions.values())) + rng.normal(size=(2, 1000))
+    constants = {"one": np.ones(1000), "two": np.full(1000, 2)}
+    data = Dataset.from_arrays(small_world(rng, nodes=1000), {"person": {**conditions, **constants, "x": x, "y": y}})
+    pvalue = dependence_test(data, "x", "y", list(conditions)).pvalue
+    assert dependence_test(data, "y", "x", list(conditions)).pvalue == pytest.approx(pvalue)
+    assert dependence_test(data, "z0", "z1", list(constants)).pvalue == pytest.approx(
+        dependence_test(data, "z0", "z1", "one").pvalue, rel=0.05
+    )
