@@ -23,6 +23,14 @@ def test_the_sum_is_recovered(rng, curve):
     assert abs(np.corrcoef(found, sums)[0, 1]) > 0.99
 
 
+def test_a_threshold_with_no_mean_curvature_is_found_from_the_linear_fit(rng):
+    columns = correlated_columns(rng, 2000)
+    sums = columns @ rng.normal(size=12)
+    target = 2.0 * (sums > 0) + rng.normal(size=2000)
+    found = columns @ find_directions(columns, ForwardDesign(columns), target, 3)[:, 0]
+    assert abs(np.corrcoef(found, sums)[0, 1]) > 0.998
+
+
 def test_a_linear_target_with_unequal_noise_seldom_has_a_direction(rng):
     counts = []
     for _ in range(100):
