@@ -6,11 +6,14 @@ independent standard normals, so a factor with no column leaves the columns out.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
+
+_MOST_COMBINATIONS = 2_000  # a limit on time and memory
 
 
 class Posterior(NamedTuple):
@@ -36,3 +39,24 @@ def average_priors(
     smoother = np.tensordot(probabilities, smoothers, 1)
     deviations = means - probabilities @ means
     return Posterior(smoother, noise * smoother + (deviations.T * probabilities) @ deviations, probabilities, means)
+
+
+def simplest_combinations(counts: Sequence[int]) -> list[list[int]]:
+    """The ways to choose one prior for each group of columns, where the groups have ``counts`` priors.
+
+    Those that depart least from each group's first prior come first. If they are too many, the number of departures
+    is limited, as a model's size often is in averaging.
+    """
+
+    def with_departures(number: int) -> Iterator[list[int]]:
+        for departing in combinations(range(len(counts)), number):
+            choices = [range(1, count) if group in departing else [0] for group, count in enumerate(counts)]
+            yield from map(list, product(*choices))
+
+    kept: list[list[int]] = []
+    for number in range(len(counts) + 1):
+        further = list(islice(with_departures(number), _MOST_COMBINATIONS + 1))
+        if len(kept) + len(further) > _MOST_COMBINATIONS:
+            break
+        kept += further
+    return kept

@@ -1,14 +1,13 @@
 """The default estimator's scores, averaged over the extensions of its outcome model.
 
 The extensions' columns are few, so they are added to the fitted model by the Frisch-Waugh-Lovell theorem, and not by
-fitting it again. Every combination of their accounts is weighed by its marginal likelihood. What the data cannot
+fitting it again. The combinations of their accounts are weighed by marginal likelihood. What the data cannot
 settle, between the accounts or within one, is added to the variance.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import product
 from math import prod
 
 import numpy as np
@@ -29,7 +28,7 @@ from relpipe.effects.nuisance.penalised import OutcomeFit
 from relpipe.effects.nuisance.setup import Setup
 from relpipe.effects.scores import Homophily, Scores
 from relpipe.stats.columns import precision
-from relpipe.stats.prior_averaging import average_priors
+from relpipe.stats.prior_averaging import average_priors, simplest_combinations
 from relpipe.stats.tall_matrices import combine, cross_product, weighted_sum
 from relpipe.stats.threads import row_chunks
 
@@ -79,8 +78,10 @@ def _averaged(scores: Scores, outcome: OutcomeFit, extensions: list[Extension]) 
     columns = columns.T
     unexplained = ridge.residualise(columns)
     gram, moment = cross_product(columns, unexplained), cross_product(columns, ridge.residual)
-    factors = [linalg.block_diag(*chosen) for chosen in product(*(extension.accounts for extension in extensions))]
-    priors = [prod(chosen) for chosen in product(*(extension.priors for extension in extensions))]
+    factors, priors = [], []
+    for chosen in simplest_combinations([len(extension.accounts) for extension in extensions]):
+        factors.append(linalg.block_diag(*(extension.accounts[at] for extension, at in zip(extensions, chosen))))
+        priors.append(prod(extension.priors[at] for extension, at in zip(extensions, chosen)))
     posterior = average_priors(gram, moment, ridge.noise, factors, np.array(priors))
     coefficients = posterior.smoother @ moment
 
