@@ -111,8 +111,8 @@ def normal_equations(design: Blocks, targets: Blocks, known: np.ndarray = NO_GRA
 
     def of_chunk(rows: slice) -> np.ndarray:
         chunk = _chunk([*design, *targets], rows)
-        first, rest = chunk[:, :known_width], chunk[:, known_width:]
-        return np.vstack([first.T @ rest, rest.T @ rest])[:width]
+        first, rest, values = np.hsplit(chunk, [known_width, width])
+        return np.block([[first.T @ rest, first.T @ values], [rest.T @ rest, rest.T @ values]])
 
     sums = sum_over_rows(of_chunk, design[0].shape[0], _CHUNK_ROWS)
     by_rest, by_targets = sums[:, : width - known_width], sums[:, width - known_width :]

@@ -17,7 +17,7 @@ from relpipe.stats.transforms import is_constant, standardise
 
 def further_covariates(setup: Setup, models: Models) -> Extension | None:
     """At even odds the coefficients are 0, or about as large as the outcome's standard deviation."""
-    propensity = models.treatment.propensity[:, : models.treatment.arms]
+    propensity = models.treatment.own_propensity
     means = [] if is_constant(propensity) else setup.peers_means(propensity)
     if not means:
         return None

@@ -44,6 +44,6 @@ def peer_influence(models: Models, exposure: Exposure, arms: np.ndarray, size: f
         # A share alone does not say who is treated, so each peer is as likely to be.
         return setting.share[:, arms] * (of_ones if over is exposure else peers_mean(1, over)) - observed
 
-    columns = observed - peers_mean(on_all_rows(models.treatment.propensity[:, : own.shape[1]], problem.rows))
+    columns = observed - peers_mean(on_all_rows(models.treatment.own_propensity, problem.rows))
     width = columns.shape[1]
     return Extension(columns, change, [np.zeros((width, 0)), size * np.eye(width)], [0.5, 0.5])

@@ -81,10 +81,15 @@ class TreatmentFit:
     propensity: np.ndarray
     arms: int  # the number of columns for own treatment
 
+    @property
+    def own_propensity(self) -> np.ndarray:
+        """The columns of own treatment's arms."""
+        return self.propensity[:, : self.arms]
+
     @cached_property
     def normal_scores(self) -> np.ndarray:
         """Those of each arm's propensity. They are 0 where it does not vary."""
-        return compact(np.array([normal_scores(column) for column in self.propensity.T[: self.arms]]).T)
+        return compact(np.array([normal_scores(column) for column in self.own_propensity.T]).T)
 
 
 def fit_additive(setup: Setup, link: Identity, basis: Sequence[Block], start: LinkedFit | None) -> LinkedFit:
